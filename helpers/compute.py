@@ -1,0 +1,96 @@
+"""Compiled loops, threads and progress bars."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+from threadpoolctl import ThreadpoolController
+from tqdm import tqdm
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+# Loops release the GIL, so plain threads run them in parallel and Ctrl-C is heard between tasks.
+compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
+# May reorder sums, which lets them use SIMD, but keeps NaN and infinity meaningful.
+vectorised = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz", "arcp"})
+
+THREADS: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+
+
+def in_parallel(work: Callable[[Task], Result], tasks: Iterable[Task], label: str | None = None) -> list[Result]:
+    """`work` on every task, in order. Tasks never depend on the number of threads, so neither do results."""
+    tasks = list(tasks)
+    if len(tasks) <= 1:
+        return [work(task) for task in tasks]
+    pool = ThreadPoolExecutor(THREADS)
+    try:
+        results = pool.map(work, tasks)
+        return list(progress(results, label, len(tasks)) if label else results)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def blocks(total: int, size: int) -> list[slice]:
+    """Consecutive slices of at most `size` that cover `total` rows."""
+    return [slice(start, min(start + size, total)) for start in range(0, total, size)]
+
+
+def progress(steps: Iterable[Task], label: str, total: int | None = None) -> Iterable[Task]:
+    """A progress bar that appears only once the work has proved long."""
+    return tqdm(steps, desc=label, total=total, delay=2, leave=False, mininterval=0.5)
+
+
+def serial_blas() -> Any:
+    """Within this context BLAS uses one thread: ours do the sharing out, and sums keep one order."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  (its BLAS must be loaded to be found)
+
+    return ThreadpoolController()
+
+
+@compiled
+def group_counts(groups: np.ndarray, size: int) -> np.ndarray:
+    """`np.bincount` without its copy to 64-bit indices."""
+    counts = np.zeros(size, np.int64)
+    for group in groups:
+        counts[group] += 1
+    return counts
+
+
+@compiled
+def group_sums(groups: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:
+    """The sum of `values` in each group."""
+    sums = np.zeros(size)
+    for row in range(len(groups)):
+        sums[groups[row]] += values[row]
+    return sums
+
+
+@compiled
+def group_order(groups: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """A stable counting sort: where each group starts, and the rows in group order."""
+    starts = np.zeros(size + 1, np.int64)
+    starts[1:] = np.cumsum(group_counts(groups, size))
+    free = starts[:-1].copy()
+    order = np.empty(len(groups), np.int32)
+    for row in range(len(groups)):
+        order[free[groups[row]]] = row
+        free[groups[row]] += 1
+    return starts, order
+
+
+@compiled
+def pick(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """`values[rows]` without the copy to 64-bit indices."""
+    picked = np.empty(len(rows), values.dtype)
+    for place in range(len(rows)):
+        picked[place] = values[rows[place]]
+    return picked

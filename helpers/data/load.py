@@ -1,0 +1,77 @@
+"""The way in for ratings."""
+
+import os
+import re
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from helpers import checks
+from helpers.checks import InputError
+from helpers.data import named
+from helpers.data.cache import cached
+from helpers.data.cells import DATE_ORDERS
+from helpers.data.columns import Columns, parse_columns
+from helpers.data.items import merge_items
+from helpers.data.parse import parse
+from helpers.data.ratings import Ratings
+from helpers.data.sources import File, find_table, find_titles
+from helpers.data.tables import from_frame, read_table
+
+Source = str | os.PathLike[str] | pd.DataFrame
+
+
+def load(source: Source, items: Source | None = None, columns: Columns = None, date_order: str | None = None) -> Ratings:
+    """Ratings from a data set's name, a path (file, folder or zip) or a DataFrame.
+
+    `items` adds titles, years and genres. `columns` names the columns, as in `{"user": "reader"}`, and `date_order`
+    is "dmy" or "mdy"; both are needed only when the data alone cannot tell.
+    """
+    roles = parse_columns(columns)
+    if date_order:
+        checks.one_of("date order", date_order, DATE_ORDERS)
+    titles = None
+    if isinstance(source, pd.DataFrame):
+        ratings = parse(from_frame(source), roles, date_order, keep_text=True)
+    elif source == "sample":
+        ratings = replace(parse(from_frame(named.sample()), {}, None, keep_text=False), name="sample")
+    else:
+        path = _path(source)
+        file = find_table(path)
+        ratings = replace(_read(file, path, roles, date_order), name=_name(path))
+        titles = find_titles(file, by_itself=file == path) if items is None else None
+    if isinstance(items, pd.DataFrame):
+        table = from_frame(items)
+    elif items is not None or titles is not None:
+        table = read_table(titles or find_table(_path(items), for_items=True), roles.values(), least_columns=2)
+    else:
+        return ratings
+    return replace(ratings, items=merge_items(ratings.items, table, roles, optional=items is None))
+
+
+def _path(source: object) -> Path:
+    if not isinstance(source, str | os.PathLike) or source == "":
+        raise InputError(f"Data must be a name, a path or a DataFrame, not {source!r:.60}.")
+    path = named.download(str(source)) if source in named.DOWNLOADS else Path(source).expanduser()
+    if not path.exists():
+        neighbours = [entry.name for entry in path.parent.iterdir()] if path.parent.is_dir() else []
+        hint = checks.nearest(path.name, [*named.NAMES, *neighbours]) or " Check the path."
+        raise InputError(f"{source}: there is no such file, folder or named data set.{hint}")
+    return path
+
+
+def _read(file: File, path: Path, roles: dict[str, str], date_order: str | None) -> Ratings:
+    def read() -> Ratings:
+        ratings = parse(read_table(file, roles.values()), roles, date_order, file.name.endswith(".parquet"))
+        pa.default_memory_pool().release_unused()
+        return ratings
+
+    return cached(path if isinstance(file, zipfile.Path) else file, (file.name, roles, date_order), read)
+
+
+def _name(path: Path) -> str:
+    name = path.resolve().name
+    return name if path.is_dir() else re.sub(r"(?<=.)\.\w+(\.gz)?$", "", name)

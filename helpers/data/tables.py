@@ -1,0 +1,210 @@
+"""A text file, spreadsheet, Parquet file or DataFrame as columns, with the way back from a row to its line."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet
+from bs4.dammit import UnicodeDammit
+from clevercsv import Detector
+from python_calamine import CalamineError, CalamineWorkbook
+
+from helpers.checks import InputError
+from helpers.data.columns import is_usual, simplified
+from helpers.data.ids import as_text
+from helpers.data.sources import File, read_bytes
+
+HEAD = 65536  # characters that decide the layout
+DOUBLE_COLON = "\x1f"  # stands in for `::`, as fast parsers take one-character delimiters
+NUMBER = r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?"
+
+
+@dataclass
+class Table:
+    source: str
+    names: list[str]  # all empty if there is no header
+    column: Callable[[int], pa.ChunkedArray]
+    place: Callable[[int], str] = "row {}".format  # of a row counted from 1
+
+    def error(self, row: int, problem: str) -> InputError:
+        return InputError(f"{self.source}, {self.place(int(row) + 1)}: {problem}")
+
+
+def from_frame(frame: pd.DataFrame) -> Table:
+    if any(name is not None for name in frame.index.names):
+        frame = frame.reset_index(drop=set(frame.index.names) <= set(frame.columns), allow_duplicates=True)
+
+    def column(at: int) -> pa.ChunkedArray:
+        series = frame.iloc[:, at]
+        if isinstance(series.dtype, pd.CategoricalDtype):
+            series = series.astype(object)
+        if series.dtype == object:
+            series = as_text(series.map(lambda cell: "|".join(cell) if isinstance(cell, list | tuple) else cell))
+        return pa.table({"cells": pa.array(series, from_pandas=True)})["cells"]
+
+    return Table("The DataFrame", _header([str(name) for name in frame.columns]), column)
+
+
+def read_table(file: File, named: Collection[str] = (), least_columns: int = 3) -> Table:
+    """`named` holds the headers that the user spoke of, which help to find the header row."""
+    if file.name.lower().endswith((".parquet", ".pq")):
+        try:
+            table = pyarrow.parquet.read_table(pa.BufferReader(read_bytes(file)))
+        except (pa.ArrowException, OSError) as error:
+            raise InputError(f"{file}: the Parquet file is empty or truncated ({error}). Save it again.") from None
+        return Table(str(file), _header(table.column_names), table.column)
+    return _from_text(file, named, least_columns)
+
+
+def _from_text(file: File, named: Collection[str], least_columns: int) -> Table:
+    text, delimiter = _delimited_text(file, least_columns)
+    head = list(islice(_records(text[:HEAD], delimiter), 200))[: -1 if len(text) > HEAD else None]
+    names, first_line = _layout(file, head, named, least_columns)
+    skipped = "".join(islice(io.StringIO(text[:HEAD], newline=""), first_line - 1))
+    body = pa.py_buffer(text.encode())[len(skipped.encode()) :]
+    del text
+    keys = [str(at) for at in range(len(names))]
+
+    def rows() -> Iterator[tuple[int, list[str]]]:  # slow, so only for naming a line in a message
+        return (row for row in _records(*_delimited_text(file, least_columns)) if row[0] >= first_line)
+
+    def is_row(cells: list[str]) -> bool:
+        return len(cells) == len(keys)
+
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(body),
+            pyarrow.csv.ReadOptions(column_names=keys, block_size=2**22),
+            pyarrow.csv.ParseOptions(
+                delimiter=delimiter,
+                quote_char=delimiter != DOUBLE_COLON and '"',
+                newlines_in_values=True,
+                invalid_row_handler=lambda row: "error" if row.text.strip(f" \t\x1a{delimiter}") else "skip",
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string()), check_utf8=False),
+        )
+    except pa.ArrowInvalid:
+        line, cells = next((row for row in rows() if any(row[1]) and not is_row(row[1])), (first_line, []))
+        raise InputError(
+            f"{file}, line {line}: {len(cells)} fields where {len(keys)} were expected. The file is truncated there, "
+            "or a value holds an unquoted separator or a stray quote. Mend that line."
+        ) from None
+
+    def place(row: int) -> str:
+        return f"line {next(islice((line for line, cells in rows() if is_row(cells)), row - 1, None), first_line)}"
+
+    # A quote that never closes would swallow the rest of the file into the last cell, unnoticed.
+    if len(table) and table[-1][-1].as_py().count("\n") and not body[-64:].to_pybytes().rstrip().endswith(b'"'):
+        raise InputError(f"{file}, {place(len(table))}: a quote opens and never closes. Mend that line.")
+    return Table(str(file), names, table.column, place)
+
+
+def _delimited_text(file: File, least_columns: int) -> tuple[str, str]:
+    if file.name.lower().endswith((".xlsx", ".xlsm", ".xls", ".ods")):
+        return _sheet_as_text(file, least_columns), ","
+    text = UnicodeDammit(read_bytes(file), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    lines = [line for line in text[:HEAD].splitlines()[:60] if line.strip()]
+    if not lines:
+        raise InputError(f"{file}: the file is empty. Pass one with a row for each rating.")
+    if "\0" in lines[0]:
+        raise InputError(f"{file}: this is not text in UTF-8, UTF-16 with a BOM or Windows-1252. Save it as CSV.")
+    lines = lines[min(len(lines) // 3, 10) :]  # past any title
+    if all("::" in line for line in lines[:-1] or lines):
+        return text.replace("::", DOUBLE_COLON), DOUBLE_COLON
+    for candidates in (",;\t|", " "):  # spaces come last because titles and dates hold them too
+        dialect = Detector().detect("\n".join(lines), delimiters=list(candidates), method="consistency")
+        delimiter = dialect.delimiter if dialect else ""
+        if delimiter and max(len(cells) for cells in csv.reader(lines, delimiter=delimiter)) >= least_columns:
+            break
+    if delimiter == " " and any(re.search(r"  |\t|^ | $", line) for line in lines):
+        text = re.sub(r"(?m)^ | (?=\r?$)", "", re.sub(r"[ \t]+", " ", text))  # columns aligned with spaces
+    return text, delimiter or ","
+
+
+def _sheet_as_text(file: File, least_columns: int) -> str:
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(file)))
+        sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
+    except CalamineError as error:
+        raise InputError(f"{file}: the spreadsheet is empty or truncated ({error}). Save it again.") from None
+    tables = [name for name, rows in sheets.items() if len(rows) > 1 and len(rows[0]) >= least_columns]
+    wanted = "rating" if least_columns == 3 else "item|movie|book|title"
+    found = [name for name in tables if re.search(wanted, name, re.IGNORECASE)] or tables
+    if len(found) != 1:
+        cause = f"the sheets {', '.join(found)} all hold tables" if found else "no sheet holds a table"
+        raise InputError(f"{file}: {cause}. Keep the table on one sheet, or name its sheet '{wanted.split('|')[0]}s'.")
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_as_typed, row) for row in sheets[found[0]])
+    return text.getvalue()
+
+
+def _as_typed(cell: Any) -> Any:
+    if isinstance(cell, float) and cell.is_integer():
+        return int(cell) if abs(cell) < 1e15 else f"{cell:.14E}"  # a spreadsheet keeps 15 digits
+    return cell
+
+
+def _records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """Each record's first line number and its cells."""
+    quoting = csv.QUOTE_NONE if delimiter == DOUBLE_COLON else csv.QUOTE_MINIMAL
+    reader, line = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, quoting=quoting), 1  # type: ignore[arg-type]
+    try:
+        for cells in reader:
+            yield line, [cell.strip() for cell in cells]
+            line = reader.line_num + 1
+    except csv.Error:  # an endless quoted field
+        yield line, ['"']
+
+
+def _layout(file: File, head: list[tuple[int, list[str]]], named: Collection[str], least: int) -> tuple[list[str], int]:
+    """The column names, and the line where the data starts."""
+    head = [(line, cells) for line, cells in head if any(cells)]
+    wide = [(line, cells) for line, cells in head if len(cells) >= least]
+    if not wide:
+        raise InputError(f"{file}: it has fewer than {least} columns. Pass a table with one row for each rating or item.")
+    width = Counter(len(cells) for _, cells in wide).most_common(1)[0][0]
+    spoken_of = {simplified(name) for name in named if not name.isdecimal()}
+    for at, (_, cells) in enumerate(head[:30]):
+        known = sum(is_usual(cell) or simplified(cell) in spoken_of for cell in cells)
+        if known >= 2 and not any(re.fullmatch(NUMBER, cell) for cell in cells[:3]):
+            break
+    else:
+        # With no usual names, the table starts at its first row of figures or full row, and a header has no figures.
+        at = next(
+            (at for at, (_, cells) in enumerate(head) if sum(map(bool, cells)) >= least or _figures(cells) >= least - 1),
+            0,
+        )
+        line, cells = head[at]
+        counted = [str(count) for count in range(width)]
+        if _figures(cells) and cells not in (counted, ["", *counted[:-1]]) or _all_words_below(cells, head[at + 1 :]):
+            return [""] * width, line
+    if at + 1 == len(head):
+        raise InputError(f"{file}: it has a header and no rows. Pass the whole file.")
+    if len(cells) == width - 1 and len({row[0] for _, row in head[at + 1 :]}) == len(head) - at - 1:
+        cells = ["", *cells]  # R gives its row names no header
+    elif len(cells) == width - 1 and not any(row[-1] for _, row in head[at + 1 :]):
+        cells = [*cells, ""]  # every row ends in a separator
+    return _header(cells), head[at + 1][0]
+
+
+def _figures(cells: list[str]) -> int:
+    return sum(bool(re.fullmatch(NUMBER, cell)) for cell in cells)
+
+
+def _all_words_below(cells: list[str], below: list[tuple[int, list[str]]]) -> bool:
+    """Whether a row of words is data, because its last word comes again in its column (as 'up' or 'True' would)."""
+    return any(row[len(cells) - 1 : len(cells)] == cells[-1:] != [""] for _, row in below)
+
+
+def _header(names: list[str]) -> list[str]:
+    """The names, unless they are only pandas' or R's numbering of the columns."""
+    numbered = all(re.fullmatch(r"[VX]?\d*", name) for name in names)
+    return ["" if name else "index" for name in names] if numbered else names

@@ -1,0 +1,1 @@
+"""From predictions to lists: top-N, re-ranking and new users."""

@@ -1,0 +1,43 @@
+"""The singular value decomposition of the residuals."""
+
+import copy
+
+import numpy as np
+from scipy.sparse.linalg import svds
+
+from helpers.compute import serial_blas
+from helpers.data.ratings import Ratings
+from helpers.models.biases import Biases
+from helpers.models.residual import ResidualModel
+
+
+class TruncatedSVD(ResidualModel):
+    """rating = baseline + the best rank-k approximation of the residual matrix, with zeros for the missing ratings
+
+    The matrix stays sparse. A rank above the matrix's own is cut down to it. After Sarwar et al. (2000).
+    """
+
+    singular_values: np.ndarray
+
+    def __init__(self, rank: int = 10, baseline: Biases | None = None) -> None:
+        super().__init__(rank, baseline)
+
+    def _factor(self, train: Ratings, residuals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        matrix, side = train.matrix(residuals), min(train.shape)
+        with serial_blas():
+            if not residuals.any():
+                left, values, right = np.zeros((train.shape[0], 1)), np.zeros(1), np.zeros((1, train.shape[1]))
+            elif self.rank >= side:  # the factors are then as large as the matrix anyway
+                left, values, right = np.linalg.svd(matrix.toarray(), full_matrices=False)
+            else:
+                left, values, right = svds(matrix, self.rank, tol=1e-5, rng=0)  # eigenvalues to 1e-10
+        order = np.argsort(-values, kind="stable")
+        self.singular_values = values[order]
+        return left[:, order] * values[order], right[order].T
+
+    def truncated(self, rank: int) -> "TruncatedSVD":
+        """The fitted model of a lower rank, which is this one's leading factors."""
+        lower = copy.copy(self)
+        lower.rank, lower.singular_values = rank, self.singular_values[:rank]
+        lower.user_factors, lower.item_factors = self.user_factors[:, :rank].copy(), self.item_factors[:, :rank].copy()
+        return lower

@@ -1,0 +1,1 @@
+"""The command: runs the notebooks and binds them into a report."""

@@ -1,0 +1,1 @@
+"""The protocols and experiments that the chapters share, quirks included."""
