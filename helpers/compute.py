@@ -1,5 +1,7 @@
 """Compiled loops, threads and progress bars."""
 
+import os
+import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -24,14 +26,20 @@ THREADS: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 def in_parallel(work: Callable[[Task], Result], tasks: Iterable[Task], label: str | None = None) -> list[Result]:
     """`work` on every task, in order. Tasks never depend on the number of threads, so neither do results."""
     tasks = list(tasks)
-    if len(tasks) <= 1:
-        return [work(task) for task in tasks]
-    pool = ThreadPoolExecutor(THREADS)
-    try:
-        results = pool.map(work, tasks)
+    alone = len(tasks) <= 1 or _in_worker()  # a worker that waited for workers could wait for ever
+    with serial_blas():
+        results = map(work, tasks) if alone else _pool(os.getpid()).map(work, tasks)
         return list(progress(results, label, len(tasks)) if label else results)
-    finally:
-        pool.shutdown(cancel_futures=True)
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One for each process, as threads do not survive a fork."""
+    return ThreadPoolExecutor(THREADS, thread_name_prefix=__name__)
+
+
+def _in_worker() -> bool:
+    return threading.current_thread().name.startswith(__name__)
 
 
 def blocks(total: int, size: int) -> list[slice]:
@@ -41,7 +49,7 @@ def blocks(total: int, size: int) -> list[slice]:
 
 def progress(steps: Iterable[Task], label: str, total: int | None = None) -> Iterable[Task]:
     """A progress bar that appears only once the work has proved long."""
-    return tqdm(steps, desc=label, total=total, delay=2, leave=False, mininterval=0.5)
+    return tqdm(steps, desc=label, total=total, delay=2, leave=False, mininterval=0.5, disable=_in_worker())
 
 
 def serial_blas() -> Any:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from helpers.compute import compiled, group_counts, group_order, pick
+from helpers.compute import blocks, compiled, group_counts, group_order, pick
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -116,6 +116,12 @@ class Ratings:
     @cached_property
     def mean(self) -> float:
         return float(self.values.mean())
+
+    @cached_property
+    def spread(self) -> float:
+        """The standard deviation of the ratings."""
+        squares = sum(np.square(self.values[rows] - self.mean).sum() for rows in blocks(len(self), 2**16))
+        return float(np.sqrt(squares / len(self))) if np.ptp(self.scale) else 0.0
 
     @cached_property
     def scale(self) -> tuple[float, float]:

@@ -20,6 +20,19 @@ class Pairs(NamedTuple):
     times: np.ndarray | None = None
 
 
+class Prior(NamedTuple):
+    """A new user's rating of an item is offset + effect + factors · item factors + noise.
+
+    `mean` and `covariance` are of that user's (effect, factors).
+    """
+
+    offsets: np.ndarray
+    item_factors: np.ndarray
+    noise_variances: np.ndarray
+    mean: np.ndarray
+    covariance: np.ndarray
+
+
 class DivergenceError(InputError):
     """Training ran away to infinity."""
 
@@ -95,25 +108,37 @@ class Model:
         return np.clip(scores, low, high, out=scores) if clip else scores
 
     def _raw_score(self, pairs: Pairs) -> np.ndarray:
-        scores = np.empty(len(pairs.users))
-        parts = (self.mean, self.user_effects, self.item_effects, self.user_factors, self.item_factors)
-        in_parallel(
-            lambda rows: _score(pairs.users[rows], pairs.items[rows], *parts, scores[rows]), blocks(len(scores), 2**18)
-        )
-        return scores
+        return score_pairs(pairs, self.mean, self.user_effects, self.item_effects, self.user_factors, self.item_factors)
 
-    def vectors(self, dtype: type = np.float32) -> tuple[np.ndarray, np.ndarray]:
-        """A row for each user and each item, whose products are the unclipped predictions when no time is given."""
-        n_users, n_items = self.train.shape
-        users = np.empty((n_users, self.user_factors.shape[1] + 2), dtype)
-        items = np.empty((n_items, users.shape[1]), dtype)
-        users[:, 0], users[:, 1], users[:, 2:] = self.mean + self.user_effects, 1, self.user_factors
-        items[:, 0], items[:, 1], items[:, 2:] = 1, self.item_effects, self.item_factors
-        return users, items
+    def vectors(self, users: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A row for each of these user codes and for every item, whose products are the unclipped predictions."""
+        known = (users >= 0)[:, None]
+        own = [self.mean + self.user_effects[users, None] * known, np.ones_like(known), self.user_factors[users] * known]
+        theirs = [np.ones((len(self.item_effects), 1)), self.item_effects[:, None], self.item_factors]
+        return np.hstack(own, dtype=self.item_factors.dtype), np.hstack(theirs, dtype=self.item_factors.dtype)
+
+    def priors_for(self, items: np.ndarray) -> list[Prior]:
+        """What to expect of a new user who rated these items: that they are like the users who rated most."""
+        train, rng = self.train, np.random.default_rng(0)
+        rows = train.take(rng.integers(len(train), size=min(len(train), 100_000), dtype=np.int32))
+        noise = np.square(self.score(Pairs(rows.user_codes, rows.item_codes)) - rows.values).mean()
+        users = np.column_stack([self.user_effects[rows.user_codes], self.user_factors[rows.user_codes]])
+        spread = np.atleast_2d(np.cov(users.T, ddof=0))
+        noises = np.full(train.shape[1], max(noise, rows.values.var() / 2, 1e-12))  # training error flatters a model
+        return [Prior(self.mean + self.item_effects, self.item_factors, noises, users.mean(axis=0), spread)]
 
     def __repr__(self) -> str:
         names = inspect.signature(type(self)).parameters
         return f"{type(self).__name__}({', '.join(f'{name}={getattr(self, name)!r}' for name in names)})"
+
+
+def score_pairs(pairs: Pairs, mean: float, *parts: np.ndarray) -> np.ndarray:
+    """`parts` are the user and item effects, then the user and item factors."""
+    scores = np.empty(len(pairs.users))
+    in_parallel(
+        lambda rows: _score(pairs.users[rows], pairs.items[rows], mean, *parts, scores[rows]), blocks(len(scores), 2**18)
+    )
+    return scores
 
 
 def _seconds(times: Any) -> np.ndarray:

@@ -1,0 +1,42 @@
+"""A new user, without refitting: a small Bayesian regression of their ratings on the items' factors."""
+
+import numpy as np
+
+from helpers.models.base import Model, Prior
+from helpers.models.sampler import USER_NOISE_SHAPE
+
+
+class NewUser:
+    """`predictions` holds an unclipped rating for every item code."""
+
+    def __init__(self, model: Model, items: np.ndarray, values: np.ndarray) -> None:
+        self._views = [(prior, *_posterior(prior, items, values)) for prior in model.priors_for(items)]
+        self._each = np.array([prior.offsets + mean[0] + prior.item_factors @ mean[1:].astype(prior.item_factors.dtype) for prior, mean, _, _ in self._views])
+        self.predictions = self._each.mean(axis=0)
+
+    def variances(self, items: np.ndarray) -> np.ndarray:
+        """Of their ratings about the predictions: noise, plus doubt about them and about the items."""
+        within = []
+        for prior, _, covariance, unsteadiness in self._views:
+            design = _design(prior, items)
+            within.append(unsteadiness * prior.noise_variances[items] + (design @ covariance * design).sum(axis=1))
+        return np.mean(within, axis=0) + self._each[:, items].var(axis=0)
+
+
+def _design(prior: Prior, items: np.ndarray) -> np.ndarray:
+    return np.column_stack([np.ones(len(items)), prior.item_factors[items]])
+
+
+def _posterior(prior: Prior, items: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """The mean and covariance of the user's (effect, factors), and their noise as a multiple of the usual."""
+    weights = prior.noise_variances[items] ** -0.5
+    design = _design(prior, items) * weights[:, None]
+    surprises = (values - prior.offsets[items]) * weights - design @ prior.mean
+    gram, unsteadiness = design.T @ design, 1.0
+    for _ in range(3):
+        # This form never inverts the prior covariance, which is singular for a model with no user effects.
+        covariance = np.linalg.solve(np.eye(len(gram)) + prior.covariance @ gram / unsteadiness, prior.covariance)
+        shift = covariance @ (design.T @ surprises) / unsteadiness
+        squares = np.square(surprises - design @ shift).sum() + (covariance * gram).sum()
+        unsteadiness = (2 * USER_NOISE_SHAPE + squares) / (2 * USER_NOISE_SHAPE + len(items))
+    return prior.mean + shift, covariance, unsteadiness

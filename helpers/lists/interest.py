@@ -1,0 +1,53 @@
+"""Would this person watch it at all? That is a different question from whether they would like it."""
+
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from helpers.algebra import sparse_product
+from helpers.compute import serial_blas
+from helpers.data.ratings import Ratings
+from helpers.models.patterns import leading_patterns
+
+PATTERNS = 64
+HALF_WEIGHT_AT = 8  # the pattern whose squared singular value serves as the ridge penalty
+
+
+class Interest:
+    """A ridge regression of the who-rated-what matrix X on itself, in its leading patterns.
+
+    With X = U S Vᵀ, someone who rated the items x has the interests x V diag(s² / (s² + penalty)) Vᵀ.
+    """
+
+    def __init__(self, train: Ratings) -> None:
+        self.rated = train.matrix()
+        with serial_blas():
+            self._values, basis = leading_patterns(self.rated, PATTERNS)
+        squares = self._values**2
+        weights = squares / (squares + squares[: HALF_WEIGHT_AT + 1][-1])
+        self.item_vectors = (basis * np.sqrt(weights)).astype(np.float32)
+        self._raters = (basis * self._values).astype(np.float32)
+        self._typical = (train.item_counts / len(train) @ self.item_vectors).astype(np.float32)
+
+    def user_vectors(self, rated: csr_array) -> np.ndarray:
+        """Someone who has rated nothing is taken to have rated one typical item."""
+        vectors = sparse_product(rated, self.item_vectors)
+        vectors[np.diff(rated.indptr) == 0] = self._typical
+        return vectors
+
+    @cached_property
+    def directions(self) -> np.ndarray:
+        """A unit vector for each item. The product of two is near the cosine between their sets of raters."""
+        return self._raters / np.maximum(np.linalg.norm(self._raters, axis=1, keepdims=True), 1e-12)
+
+
+_fitted: WeakKeyDictionary[Ratings, Interest] = WeakKeyDictionary()
+
+
+def interest_in(train: Ratings) -> Interest:
+    """Fitted once for each training set, and shared by every model of it."""
+    if train not in _fitted:
+        _fitted[train] = Interest(train)
+    return _fitted[train]

@@ -1,0 +1,105 @@
+"""The one mechanism behind every effect: groups of ratings that share a shrunken mean residual."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from helpers.compute import compiled, pick
+from helpers.data.ratings import Ratings
+from helpers.models.base import Pairs
+from helpers.models.groupings import Grouping
+
+
+class Layer(NamedTuple):
+    """Rows that are each in one group. An effect split by genre has a layer for each genre; any other has one."""
+
+    groups: np.ndarray
+    rows: np.ndarray | None = None  # None: every row
+    shares: np.ndarray | None = None  # how much of the effect each row takes; None: all of it
+
+
+class GroupedEffect:
+    """A value for each layer and group. The last group is for rows that belong to none, and stays zero."""
+
+    def __init__(self, grouping: Grouping, train: Ratings) -> None:
+        self.grouping = grouping
+        groups, keys = pd.factorize(grouping.key(train, Pairs(train.user_codes, train.item_codes, train.times)))
+        self.keys = pd.Index(keys)
+        self.layers = self._layers(train, groups, train.item_codes)  # of the training rows; dropped after fitting
+        self.values = np.zeros((len(self.layers), len(keys) + 1))
+
+    def groups_of(self, train: Ratings, pairs: Pairs) -> np.ndarray:
+        return self.keys.get_indexer(self.grouping.key(train, pairs))
+
+    def predict(self, train: Ratings, pairs: Pairs) -> np.ndarray:
+        scores = np.zeros(len(pairs.users))
+        self.add_to(scores, self._layers(train, self.groups_of(train, pairs), pairs.items))
+        return scores
+
+    def add_to(self, scores: np.ndarray, layers: list[Layer] | None = None) -> None:
+        """Add the effect to the scores of the rows that `layers` describe; by default, the training rows."""
+        for layer, values in zip(layers or self.layers, self.values):
+            _subtract(*layer, -values, scores)
+
+    def totals(self, layer: int, values: np.ndarray, power: int = 1) -> np.ndarray:
+        """For each group, the sum of its training rows' `values`, each times its share to this power."""
+        totals = _totals(*self.layers[layer], values, power == 2, self.values.shape[1])
+        totals[-1] = 0
+        return totals
+
+    def set(self, layer: int, values: np.ndarray, residuals: np.ndarray) -> None:
+        """Give a layer new values, and keep the training residuals in step."""
+        values[-1] = 0
+        _subtract(*self.layers[layer], values - self.values[layer], residuals)
+        self.values[layer] = values
+
+    def _layers(self, train: Ratings, groups: np.ndarray, items: np.ndarray) -> list[Layer]:
+        groups = groups.astype(np.int32)
+        groups[groups < 0] = len(self.keys)
+        groups = groups.view(np.uint32)
+        if not self.grouping.by_genre:
+            return [Layer(groups)]
+        shares = np.pad(genre_shares(train), ((0, 1), (0, 0)))  # the extra row serves unknown items
+        return [Layer(*_genre_layer(groups, items, genre.copy())) for genre in shares.T]
+
+
+def genre_shares(ratings: Ratings) -> np.ndarray:
+    """Items by genres: 1 / sqrt(the item's number of genres), so that many genres add no more variance than one."""
+    flags = ratings.genres.to_numpy()
+    return np.ascontiguousarray(flags / np.sqrt(np.maximum(flags.sum(axis=1, keepdims=True), 1)), np.float32)
+
+
+@compiled
+def _genre_layer(groups: np.ndarray, items: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    rows, size = np.empty(len(items) + 1, np.uint32), 0
+    for row in range(len(items)):
+        rows[size] = row
+        size += shares[items[row]] > 0
+    rows = rows[:size].copy()
+    return pick(groups, rows), rows, pick(shares, pick(items, rows))
+
+
+@compiled
+def _totals(
+    groups: np.ndarray, rows: np.ndarray | None, shares: np.ndarray | None, values: np.ndarray, squared: bool, size: int
+) -> np.ndarray:
+    totals = np.zeros(size)
+    group, running = groups[0] if len(groups) else np.uint32(0), 0.0
+    for at in range(len(groups)):
+        if groups[at] != group:  # groups often come in runs, which a register sums faster than memory does
+            totals[group] += running
+            group, running = groups[at], 0.0
+        value = values[at] if rows is None else values[rows[at]]
+        running += value if shares is None else value * (shares[at] ** 2 if squared else shares[at])
+    totals[group] += running
+    return totals
+
+
+@compiled
+def _subtract(
+    groups: np.ndarray, rows: np.ndarray | None, shares: np.ndarray | None, values: np.ndarray, residuals: np.ndarray
+) -> None:
+    for at in range(len(groups)):
+        change = values[groups[at]] if shares is None else values[groups[at]] * shares[at]
+        residuals[at if rows is None else rows[at]] -= change

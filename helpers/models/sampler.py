@@ -1,0 +1,79 @@
+"""The Gibbs sampler of `BayesianMF`. Ratings are standardised here."""
+
+import numpy as np
+
+from helpers.compute import in_parallel, pick
+from helpers.data.ratings import Ratings
+from helpers.models.base import Pairs, score_pairs
+from helpers.models.features import item_details
+from helpers.models.grouped_effect import GroupedEffect
+from helpers.models.groupings import FINER_GROUPINGS, GROUPINGS
+from helpers.models.side import Side
+
+USER_NOISE_SHAPE, ITEM_NOISE_SHAPE = 4.0, 10.0  # users differ in steadiness more than items do
+MOST_NOISE_PRECISION = 1e3  # ratings with no noise at all would break single precision
+TIME_GROUPINGS = [grouping for grouping in (GROUPINGS | FINER_GROUPINGS).values() if "times" in grouping.needs]
+
+
+class TimeEffect(GroupedEffect):
+    """A grouped effect that is drawn rather than solved for."""
+
+    penalty = 100.0
+    means: np.ndarray
+    variances: np.ndarray
+
+    def draw(self, residuals: np.ndarray, weights: np.ndarray, rng: np.random.Generator) -> None:
+        evidence = self.totals(0, weights)
+        self.variances = 1 / (evidence + self.penalty)
+        self.means = (self.totals(0, residuals * weights) + evidence * self.values[0]) * self.variances
+        self.set(0, self.means + np.sqrt(self.variances) * rng.standard_normal(len(evidence)), residuals)
+        self.penalty = rng.gamma(1 + len(self.keys) / 2, 1 / (0.001 + np.square(self.values).sum() / 2))
+
+
+class Sampler:
+    def __init__(
+        self, train: Ratings, spread: float, rank: int, features: int, details: bool, times: bool, own_noise: bool, seed: int
+    ) -> None:
+        self._rng, self._own_noise, self._steps = np.random.default_rng(seed), own_noise, 0
+        self._pairs, self._values = Pairs(train.user_codes, train.item_codes), (train.values - train.mean) / spread
+        codes = train.user_codes, train.item_codes
+        self.users = Side(codes, train.shape, rank + 1, features, [], self._rng)
+        described = item_details(train) if details else []
+        self.items = Side(codes[::-1], train.shape[::-1], rank + 1, features, described, self._rng)
+        groupings = [grouping for grouping in TIME_GROUPINGS if times and not grouping.lacking(train)]
+        self.time_effects = in_parallel(lambda grouping: TimeEffect(grouping, train), groupings)
+        self.noise_precision = 1.5
+        self._time_total = np.zeros(len(train) if groupings else 1)
+        self._aim()
+
+    def step(self) -> None:
+        """Draw everything once, each part given all the others."""
+        rng, users, items = self._rng, self.users, self.items
+        if self._steps >= 2:  # the random start says nothing about the prior
+            items.draw_prior(rng)
+            users.draw_prior(rng)
+        for side, other, shape in ((items, users, ITEM_NOISE_SHAPE), (users, items, USER_NOISE_SHAPE)):
+            side.draw_vectors(other, self.noise_precision)
+            if self._own_noise:
+                side.draw_own_precisions(shape, self.noise_precision, rng)
+        squares = (users.own_precisions * users.squared_errors).sum()
+        self.noise_precision = min(rng.gamma(1 + len(self._values) / 2, 1 / (1 + squares / 2)), MOST_NOISE_PRECISION)
+        if self.time_effects:
+            self._draw_time_effects()
+        self._steps += 1
+
+    def _draw_time_effects(self) -> None:
+        sides = self.users, self.items
+        effects, factors = [side.vectors[:, 0].astype(float) for side in sides], [side.vectors[:, 1:].copy() for side in sides]
+        unexplained = self._values - score_pairs(self._pairs, 0.0, *effects, *factors)
+        weights = pick(self.users.own_precisions * np.float64(self.noise_precision), self._pairs.users)
+        weights *= pick(self.items.own_precisions, self._pairs.items)
+        residuals = unexplained - self._time_total
+        for effect in self.time_effects:
+            effect.draw(residuals, weights, self._rng)
+        self._time_total = unexplained - residuals
+        self._aim()
+
+    def _aim(self) -> None:
+        targets = (self._values - self._time_total).astype(np.float32)
+        self.users.targets, self.items.targets = pick(targets, self.users.order), pick(targets, self.items.order)

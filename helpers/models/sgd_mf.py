@@ -1,0 +1,185 @@
+"""Matrix factorization by stochastic gradient descent, one rating at a time."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+from helpers import checks
+from helpers.compute import blocks, compiled, in_parallel, progress, vectorised
+from helpers.data.ratings import Ratings
+from helpers.models.base import DivergenceError, Model
+
+GRID = 8  # user blocks, and item blocks; the cells on one diagonal share no row, so they can run at once
+TILE = 512  # users visited together, so that their rows stay in the cache
+SHARED_FROM = 500_000  # ratings; below this a diagonal is too short to share between threads
+WATCHED_SHARE, MOST_WATCHED = 0.05, 50_000
+START_SPREAD = 0.03
+EFFECT_RATE, EFFECT_PENALTY = np.float32(0.3), np.float32(3)
+LARGEST_ERROR = np.float32(5)  # standard deviations; one wild rating must not throw a row
+PATIENCE = 3
+# Defaults at three sizes, chosen on splits within training data, and interpolated in between.
+SIZES, PENALTIES, THIN_PENALTIES, EPOCHS = (1e5, 1e6, 8e6), (0.05, 0.04, 0.022), (3, 3, 1), (20, 16, 8)
+ROW = np.dtype([("user", np.uint32), ("item", np.uint32), ("value", np.float32)])
+
+
+class SgdMF(Model):
+    """rating = mean + user effect + item effect + user factors · item factors
+
+    For each rating in turn, with error e: p += rate * (e q - shrink * p), and q likewise. A row with n ratings has
+    shrink = penalty + a constant / n, so thin rows are held back more. The rate falls in a straight line over
+    `epochs`. A slice of the training ratings is held aside; if it stops improving, training cools down and ends early.
+    The slice is then learned too. `penalty` and `epochs` follow the size of the data unless given, and ratings are
+    standardised, so any scale will do. After Koren, Bell and Volinsky (2009); in parallel after Gemulla et al. (2011).
+    """
+
+    history: list[float]  # the RMSE on the slice after each epoch
+
+    def __init__(
+        self, rank: int = 63, rate: float = 0.05, penalty: float | None = None, epochs: int | None = None, seed: int = 1
+    ) -> None:
+        self.rank, self.rate = checks.whole("rank", rank, 1), checks.number("rate", rate, 1e-9)
+        self.penalty = None if penalty is None else checks.number("penalty", penalty, 0, 1 / rate)
+        self.epochs = None if epochs is None else checks.whole("epochs", epochs, 1)
+        self.seed = checks.whole("seed", seed)
+
+    def _fit(self, train: Ratings) -> None:
+        penalty, thin_penalty, usual_epochs = (
+            np.interp(np.log(len(train)), np.log(SIZES), by_size) for by_size in (PENALTIES, THIN_PENALTIES, EPOCHS)
+        )
+        penalty, epochs = penalty if self.penalty is None else self.penalty, self.epochs or round(usual_epochs)
+        rng, spread = np.random.default_rng(self.seed), train.spread or 1e-12
+        starts, rows = _arrange(train, spread, rng)
+        cells, watched = np.split(rows, starts[1:-1])[:-1], rows[starts[-2] :]
+        counts = train.user_counts, train.item_counts
+        users, items = (_start(count, self.rank + 1, rng) for count in counts)
+        thinness = [(1 / np.maximum(count, 1)).astype(np.float32) for count in counts]
+
+        def learn(rate: float, part: np.ndarray) -> float:
+            return _learn(part, users, items, *thinness, *np.array([rate, penalty, thin_penalty], np.float32))
+
+        run: Callable = in_parallel if len(train) >= SHARED_FROM else map
+        self.history = []
+        for rate in progress(self._rates(epochs), "SgdMF", epochs):
+            diagonals = (cells[GRID * diagonal : GRID * (diagonal + 1)] for diagonal in rng.permutation(GRID))
+            squares = sum(sum(run(partial(learn, rate), diagonal)) for diagonal in diagonals)
+            if not squares <= 4 * len(train):  # twice the error of the mean, or NaN
+                raise DivergenceError(f"SgdMF diverged in epoch {len(self.history) + 1} at rate={self.rate}. Lower the rate.")
+            self.history.append(float(spread * np.sqrt(learn(0, watched) / max(len(watched), 1))))
+        for share in (0.4, 0.2, 0.1):
+            learn(share * min(self.rate, 0.05), watched)
+        self.user_effects, self.item_effects = (spread * side[:, 0].astype(float) for side in (users, items))
+        self.user_factors, self.item_factors = users[:, 1:] * np.float32(spread), items[:, 1:].copy()
+
+    def _rates(self, epochs: int) -> Iterator[float]:
+        for epoch in range(epochs):
+            rate = self.rate * (1 - epoch / (epochs - 0.5))
+            if PATIENCE < epoch < epochs - 2 and min(self.history[-PATIENCE:]) > min(self.history[:-PATIENCE]):
+                yield from (rate / 3, rate / 9)
+                return
+            yield rate
+
+
+def _start(counts: np.ndarray, width: int, rng: np.random.Generator) -> np.ndarray:
+    """Small random rows (effect, factors) that begin on a cache line; zeros for whoever has no ratings."""
+    spare = np.empty(len(counts) * width + 16, np.float32)
+    rows = spare[-spare.ctypes.data % 64 // 4 :][: len(counts) * width].reshape(-1, width)
+    rng.random(out=rows, dtype=np.float32)
+    rows -= 0.5
+    rows *= START_SPREAD * 12**0.5
+    rows[:, 0] = rows[counts == 0] = 0
+    return rows
+
+
+def _arrange(train: Ratings, spread: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The standardised ratings cell by cell, diagonal by diagonal, and last the watched slice; and where each starts."""
+    n_users, n_items = train.shape
+    tiles_each = -(-n_users // (GRID * TILE))
+    user_tiles = (np.arange(n_users) * (GRID * tiles_each) // n_users).astype(np.uint32)
+    item_blocks = np.empty(n_items, np.uint32)
+    item_blocks[np.argsort(-train.item_counts, kind="stable")] = np.arange(n_items) % GRID
+    user_blocks, within = np.divmod(user_tiles, tiles_each)
+    places = (user_blocks[:, None] - np.arange(GRID)) % GRID * GRID + user_blocks[:, None]
+    places = (places * tiles_each + within[:, None]).astype(np.uint32)  # of a user's ratings in each item block
+    watched = np.zeros(len(train), bool)
+    watched[rng.choice(len(train), min(int(WATCHED_SHARE * len(train)), MOST_WATCHED), replace=False)] = True
+    rows = np.empty(len(train), ROW)
+    codes = train.user_codes, train.item_codes
+    starts = _sort(*codes, train.values, train.mean, spread, places, item_blocks, watched, GRID**2 * tiles_each, rows)
+    tiles = blocks(len(starts) - 1, max(GRID * tiles_each, GRID**2 + 1))
+    seeds = rng.integers(1, 2**63, len(tiles), np.uint64)
+    in_parallel(lambda at: _shuffle(rows, starts[tiles[at].start : tiles[at].stop + 1], seeds[at]), range(len(tiles)))
+    return np.append(starts[:-1:tiles_each], len(train)), rows
+
+
+@compiled
+def _sort(
+    users: np.ndarray,
+    items: np.ndarray,
+    values: np.ndarray,
+    mean: float,
+    spread: float,
+    places: np.ndarray,
+    item_blocks: np.ndarray,
+    watched: np.ndarray,
+    last: int,
+    rows: np.ndarray,
+) -> np.ndarray:
+    starts = np.zeros(last + 3, np.int64)
+    for at in range(len(users)):
+        starts[2 + (last if watched[at] else places[users[at], item_blocks[items[at]]])] += 1
+    for place in range(last + 2):
+        starts[place + 1] += starts[place]
+    for at in range(len(users)):
+        place = 1 + (last if watched[at] else places[users[at], item_blocks[items[at]]])
+        row = rows[starts[place]]
+        row["user"], row["item"], row["value"] = users[at], items[at], (values[at] - mean) / spread
+        starts[place] += 1
+    return starts[:-1]
+
+
+@compiled
+def _shuffle(rows: np.ndarray, starts: np.ndarray, state: np.uint64) -> None:
+    """Fisher and Yates within each tile, on Knuth's linear congruential generator."""
+    for tile in range(len(starts) - 1):
+        for at in range(starts[tile + 1] - 1, starts[tile], -1):
+            state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+            one, other = rows[at], rows[starts[tile] + (np.int64(state >> np.uint64(33)) * (at + 1 - starts[tile]) >> 31)]
+            one["user"], other["user"] = other["user"], one["user"]
+            one["item"], other["item"] = other["item"], one["item"]
+            one["value"], other["value"] = other["value"], one["value"]
+
+
+@vectorised
+def _learn(
+    rows: np.ndarray,
+    users: np.ndarray,
+    items: np.ndarray,
+    user_thinness: np.ndarray,
+    item_thinness: np.ndarray,
+    rate: np.float32,
+    penalty: np.float32,
+    thin_penalty: np.float32,
+) -> float:
+    """One step for each row. Returns their squared error."""
+    squares, one = 0.0, np.float32(1)
+    for row in rows:
+        user, item = row["user"], row["item"]
+        user_effect, item_effect = users[user, 0], items[item, 0]
+        # The loops take in the effects' column too, as a round length runs faster; it is put right afterwards.
+        guess = user_effect + item_effect - user_effect * item_effect
+        for column in range(users.shape[1]):
+            guess += users[user, column] * items[item, column]
+        error = row["value"] - guess
+        squares += error * error
+        error = min(max(error, -LARGEST_ERROR), LARGEST_ERROR)
+        user_thin, item_thin = user_thinness[user], item_thinness[item]
+        user_keep = one - rate * (penalty + thin_penalty * user_thin)
+        item_keep = one - rate * (penalty + thin_penalty * item_thin)
+        step = rate * error
+        for column in range(users.shape[1]):
+            p, q = users[user, column], items[item, column]
+            users[user, column], items[item, column] = user_keep * p + step * q, item_keep * q + step * p
+        users[user, 0] = user_effect + EFFECT_RATE * rate * (error - EFFECT_PENALTY * user_thin * user_effect)
+        items[item, 0] = item_effect + EFFECT_RATE * rate * (error - EFFECT_PENALTY * item_thin * item_effect)
+    return squares

@@ -1,0 +1,105 @@
+"""The users, or the items, of `BayesianMF`, with the prior that they share."""
+
+import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.sparse import csr_array
+
+from helpers.algebra import balanced_blocks, gram, product
+from helpers.compute import group_order, in_parallel, pick
+from helpers.models.base import DivergenceError
+from helpers.models.features import Features
+from helpers.models.gibbs import draw_rows
+
+MOST_FEATURE_CELLS = 2**26  # keeps a million users' features within 256 MB
+
+
+class Side:
+    """vector ~ Normal(features · weights, precision⁻¹), where a vector is (effect, factors)
+
+    One row is added at the end for a newcomer, who has no ratings and so shows what the prior alone expects.
+    """
+
+    targets: np.ndarray  # what the vectors are to explain, in this side's order
+
+    def __init__(
+        self,
+        codes: tuple[np.ndarray, np.ndarray],
+        shape: tuple[int, int],
+        size: int,
+        n_features: int,
+        details: list[np.ndarray],
+        rng: np.random.Generator,
+    ) -> None:
+        rows = shape[0] + 1
+        self.starts, self.order = group_order(codes[0], rows)
+        partners = pick(codes[1], self.order)
+        self.partners, self.counts = partners.view(np.uint32), np.diff(self.starts)
+        self._unrated = np.flatnonzero(self.counts == 0)
+
+        rated = csr_array((np.ones(len(partners), np.float32), partners, self.starts.astype(np.int32)), (rows, shape[1]))
+        self.describe = Features(rated, min(n_features, MOST_FEATURE_CELLS // rows))
+        self._features = np.hstack(
+            [self.describe.of(rated), *(np.pad(family, ((0, 1), (0, 0))) for family in details)], dtype=np.float32
+        )
+        self._families = self.describe.families
+        for family in details:
+            self._families = np.append(self._families, [self._families[-1] + 1] * family.shape[1])
+        self._feature_gram = gram(self._features[self.counts > 0])
+        self._penalties = np.full(len(self._families), 10.0)
+
+        self.weights, self.precision = np.zeros((len(self._families), size)), 10 * np.eye(size)
+        self.vectors = np.zeros((rows, size), np.float32)
+        self.vectors[self.counts > 0] = 0.1 * rng.standard_normal((rows - len(self._unrated), size), np.float32)
+        self.means = self.vectors.copy()
+        self.own_precisions, self.squared_errors = np.ones(rows, np.float32), np.zeros(rows)
+        self._blocks = balanced_blocks(self.starts)
+        self._streams = rng.spawn(len(self._blocks))
+
+    def draw_prior(self, rng: np.random.Generator) -> None:
+        """The Normal-Wishart step, and then a penalty for each family of features."""
+        size = self.vectors.shape[1]
+        self.vectors[self._unrated] = 0  # rows with no ratings say nothing about the prior
+        root = np.linalg.cholesky(self._feature_gram * (1 + 1e-5 * np.eye(len(self._families))) + np.diag(self._penalties))
+        explained = _solve(root, gram(self._features, self.vectors))
+        scatter = np.linalg.cholesky(gram(self.vectors) - explained.T @ explained + np.eye(size))
+        # Bartlett's decomposition gives a square root of the Wishart draw.
+        freedom = len(self.counts) - len(self._unrated) + size
+        bartlett = np.tril(rng.standard_normal((size, size)), -1) + np.diag(np.sqrt(rng.chisquare(freedom - np.arange(size))))
+        precision_root = _solve(scatter, bartlett, transposed=True)
+        self.precision = precision_root @ precision_root.T
+        noise = (scatter @ _solve(bartlett, rng.standard_normal(explained.shape).T, transposed=True)).T
+        self.weights = _solve(root, explained + noise, transposed=True)
+        squares = np.bincount(self._families, np.square(self.weights @ precision_root).sum(axis=1))
+        self._penalties = rng.gamma(1 + size * np.bincount(self._families) / 2, 1 / (1 + squares / 2))[self._families]
+
+    def draw_vectors(self, other: "Side", noise_precision: float) -> None:
+        precision, pull = self.precision.astype(np.float32), (self.weights @ self.precision).astype(np.float32)
+        precisions = self.own_precisions * np.float32(noise_precision)
+
+        def draw(block: int) -> bool:
+            rows = self._blocks[block]
+            self._streams[block].standard_normal(out=self.vectors[rows], dtype=np.float32)
+            ratings = self.starts[rows.start : rows.stop + 1], self.partners, self.targets
+            prior = precisions[rows], precision, self._features[rows] @ pull
+            results = self.vectors[rows], self.means[rows], self.squared_errors[rows]
+            return draw_rows(*ratings, other.vectors, other.own_precisions, *prior, *results)
+
+        if not all(in_parallel(draw, range(len(self._blocks)))) or not np.isfinite(self.squared_errors).all():
+            raise DivergenceError("BayesianMF diverged: the ratings are fitted too exactly for its arithmetic. Lower the rank.")
+
+    def draw_own_precisions(self, shape: float, noise_precision: float, rng: np.random.Generator) -> None:
+        """How steady each row's ratings are, under a Gamma prior with mean 1."""
+        rates = shape + noise_precision * self.squared_errors / 2
+        self.own_precisions = rng.gamma(shape + self.counts / 2, 1 / rates).astype(np.float32)
+
+    def doubt(self, other: "Side") -> np.ndarray:
+        """How far each row's draw moves its predictions from their mean, squared, for a typical partner."""
+        partners = other.vectors.copy()
+        partners[:, 0] = 1
+        moments = gram(partners, partners * (other.counts / other.counts.sum()).astype(np.float32)[:, None])
+        steps = self.vectors - self.means
+        return np.einsum("ij,ij->i", product(steps, moments), steps)
+
+
+def _solve(lower: np.ndarray, right: np.ndarray, transposed: bool = False) -> np.ndarray:
+    return solve_triangular(lower, right, lower=True, trans=int(transposed), check_finite=False)

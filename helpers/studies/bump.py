@@ -1,0 +1,125 @@
+"""The FilmTrust study's diversity step: the lowest share of all predictions is raised to the mean.
+
+The study sorts the whole user-by-item matrix. Here only a block of it exists at a time.
+"""
+
+import numpy as np
+
+from helpers import checks
+from helpers.compute import blocks, compiled, in_parallel
+from helpers.data.ratings import Ratings
+from helpers.evaluation.scores import Score, evaluate
+from helpers.lists.top_n import BLOCK_CELLS, Lists, audience_of, top_n
+from helpers.models.base import Model
+
+BINS = 2**14
+DECIMALS = 1e10  # predictions are compared at this precision, so the order of a sum cannot break a tie
+
+
+class Bump:
+    """Cells are ordered by clipped prediction, ties column by column. Unrated users and items come last, unbumped."""
+
+    def __init__(self, model: Model, share: float, limits: tuple[float, float]) -> None:
+        train = model.train
+        self.model, self.limits = model, limits
+        self._users, self._items = np.flatnonzero(train.user_counts), np.flatnonzero(train.item_counts)
+        self._user_vectors, item_vectors = (side.astype(float) for side in model.vectors(self._users))
+        self._item_vectors = item_vectors[self._items]
+        self.cells = int(checks.share("The share to bump", share) * train.shape[0] * train.shape[1])
+        self.cells = min(self.cells, len(self._users) * len(self._items))
+        # The highest value bumped, how many cells hold it, and the last of those to be bumped.
+        self.threshold, self.tied, self._last = -np.inf, 0, (-1, -1)
+        if self.cells:
+            self._find_threshold()
+
+    def apply(self, predictions: np.ndarray, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """Clipped predictions, bumped."""
+        train, (last_item, last_user) = self.model.train, self._last
+        values = np.rint(predictions.clip(*self.limits) * DECIMALS) / DECIMALS
+        early = (items < last_item) | ((items == last_item) & (users <= last_user))
+        rated = (train.user_counts[users] > 0) & (train.item_counts[items] > 0)
+        return np.where(rated & ((values < self.threshold) | ((values == self.threshold) & early)), train.mean, values)
+
+    def score(self, test: Ratings) -> Score:
+        """On every row of a test set that was split from the same table."""
+        before = evaluate(self.model, test, clip=self.limits)
+        errors = self.apply(before.errors + test.values, test.user_codes, test.item_codes) - test.values
+        return Score(errors, before.users, before.unknown_user, before.unknown_item)
+
+    def lists(self, users: np.ndarray, n: int, bumped: bool = True) -> Lists:
+        """The top n by clipped prediction, with or without the bump."""
+        seen, own, theirs = audience_of(self.model, users)
+        items = np.arange(len(theirs))
+
+        def scores_of(rows: slice) -> np.ndarray:
+            scores = own[rows].astype(float) @ theirs.T
+            if bumped:
+                return self.apply(scores, users[rows, None], items)
+            return np.rint(scores.clip(*self.limits) * DECIMALS) / DECIMALS
+
+        return top_n(self.model.train, seen, n, scores_of)
+
+    def _find_threshold(self) -> None:
+        """Narrow a histogram down to the bin that holds the last bumped cell, until that bin holds one value."""
+        parts = blocks(len(self._items), -(-len(self._items) // 8))
+        low, high = (float(np.rint(limit * DECIMALS) / DECIMALS) for limit in self.limits)
+        ceiling, wanted = self._ceiling(high), self.cells
+        while True:
+            counts, least, most, at_low = self._histogram(parts, low, ceiling)
+            if counts.sum() < wanted:  # the estimate from a sample fell short
+                ceiling = high
+            elif at_low.sum() >= wanted:
+                break
+            else:
+                found = counts.cumsum().searchsorted(wanted)
+                wanted, low, ceiling = wanted - counts[:found].sum(), least[found], most[found]
+        column = at_low.cumsum().searchsorted(wanted)
+        values = self._user_vectors @ self._item_vectors[column]
+        ties = np.flatnonzero(np.abs(values.clip(*self.limits) - low) <= 0.6 / DECIMALS)
+        last_user = ties[min(wanted - at_low[:column].sum(), len(ties)) - 1]
+        self.threshold, self.tied, self._last = low, int(at_low.sum()), (self._items[column], self._users[last_user])
+
+    def _ceiling(self, high: float) -> float:
+        """A value that is very likely above the threshold, which lets the histogram pass over most cells."""
+        rng = np.random.default_rng(0)
+        drawn = [side[rng.integers(len(side), size=20_000)] for side in (self._user_vectors, self._item_vectors)]
+        share = min(1, 1.5 * self.cells / (len(self._users) * len(self._items)) + 0.002)
+        return min(high, np.quantile((drawn[0] * drawn[1]).sum(axis=1).clip(*self.limits), share) + 1 / DECIMALS)
+
+    def _histogram(self, parts: list[slice], low: float, high: float) -> tuple[np.ndarray, ...]:
+        """Each bin's count, least and greatest value, and for each item the number of its cells that equal `low`."""
+        at_low = np.zeros(len(self._items), np.int64)
+
+        def tally(part: slice) -> tuple[np.ndarray, ...]:
+            bins = np.zeros(BINS, np.int64), np.full(BINS, np.inf), np.full(BINS, -np.inf)
+            for rows in blocks(part.stop - part.start, max(1, BLOCK_CELLS // 4 // len(self._users))):
+                block = self._item_vectors[part][rows] @ self._user_vectors.T
+                _tally(block, *self.limits, low, high, *bins, at_low[part][rows])
+            return bins
+
+        counts, least, most = (np.array(each) for each in zip(*in_parallel(tally, parts, "Bump")))
+        return counts.sum(axis=0), least.min(axis=0), most.max(axis=0), at_low
+
+
+@compiled
+def _tally(
+    block: np.ndarray,
+    floor: float,
+    top: float,
+    low: float,
+    high: float,
+    counts: np.ndarray,
+    least: np.ndarray,
+    most: np.ndarray,
+    at_low: np.ndarray,
+) -> None:
+    per_unit, beyond = (BINS - 1) / max(high - low, 1 / DECIMALS), high + 1 / DECIMALS if high < top - 1 / DECIMALS else np.inf
+    for item in range(len(block)):
+        for prediction in block[item]:
+            if prediction <= beyond:
+                value = np.rint(min(max(prediction, floor), top) * DECIMALS) / DECIMALS
+                if low <= value <= high:
+                    at = int((value - low) * per_unit)
+                    counts[at] += 1
+                    least[at], most[at] = min(least[at], value), max(most[at], value)
+                    at_low[item] += value == low
