@@ -9,9 +9,9 @@ from scipy.sparse import csr_array
 from helpers.algebra import sparse_product
 from helpers.compute import serial_blas
 from helpers.data.ratings import Ratings
-from helpers.models.patterns import leading_patterns
+from helpers.models.patterns import leading_patterns, weighted
 
-PATTERNS = 64
+FEWEST_PATTERNS, MOST_PATTERNS = 64, 256  # more are better, and cost time for every user and item
 HALF_WEIGHT_AT = 8  # the pattern whose squared singular value serves as the ridge penalty
 
 
@@ -19,16 +19,18 @@ class Interest:
     """A ridge regression of the who-rated-what matrix X on itself, in its leading patterns.
 
     With X = U S Vᵀ, someone who rated the items x has the interests x V diag(s² / (s² + penalty)) Vᵀ.
+    The rows of X are scaled down by the fourth root of their counts, so that heavy users do not set the patterns alone.
     """
 
     def __init__(self, train: Ratings) -> None:
-        self.rated = train.matrix()
+        rated = weighted(train.matrix(), np.maximum(train.user_counts, 1) ** -0.25, np.ones(train.shape[1]))
+        count = int(np.clip(1e10 / np.prod(train.shape, dtype=float), FEWEST_PATTERNS, MOST_PATTERNS))
         with serial_blas():
-            self._values, basis = leading_patterns(self.rated, PATTERNS)
-        squares = self._values**2
+            values, basis = leading_patterns(rated, min(count, max(FEWEST_PATTERNS, min(train.shape) // 2)))
+        squares = values**2
         weights = squares / (squares + squares[: HALF_WEIGHT_AT + 1][-1])
         self.item_vectors = (basis * np.sqrt(weights)).astype(np.float32)
-        self._raters = (basis * self._values).astype(np.float32)
+        self._raters = (basis * values)[:, :FEWEST_PATTERNS].astype(np.float32)
         self._typical = (train.item_counts / len(train) @ self.item_vectors).astype(np.float32)
 
     def user_vectors(self, rated: csr_array) -> np.ndarray:
@@ -39,7 +41,7 @@ class Interest:
 
     @cached_property
     def directions(self) -> np.ndarray:
-        """A unit vector for each item. The product of two is near the cosine between their sets of raters."""
+        """A unit vector for each item. The product of two is the cosine between their raters, in the leading patterns."""
         return self._raters / np.maximum(np.linalg.norm(self._raters, axis=1, keepdims=True), 1e-12)
 
 

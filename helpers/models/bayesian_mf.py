@@ -17,6 +17,9 @@ from helpers.models.sampler import Sampler
 from helpers.models.timed import TimedModel
 
 KEPT_DRAWS = 16  # of the item side, for new users
+# From this many ratings up: rank, features, draws. A rank 2 below a multiple of 8 wastes no part of a tile.
+DEFAULTS = [(3e6, (62, 256, 50)), (3e5, (30, 128, 100)), (0, (22, 128, 100))]
+THIN_RANK = 22  # for data with few ratings to each user and item
 
 
 class BayesianMF(TimedModel):
@@ -50,8 +53,8 @@ class BayesianMF(TimedModel):
     def settings(self, train: Ratings) -> tuple[int, int, int]:
         """The rank, features and draws that a fit to these ratings uses."""
         density = len(train) / (train.n_users + train.n_items)
-        rank, features, draws = (46, 256, 70) if len(train) > 3e6 else (30, 128, 100) if len(train) > 3e5 else (14, 64, 150)
-        rank = rank if density >= 30 else 14
+        rank, features, draws = next(settings for least, settings in DEFAULTS if len(train) >= least)
+        rank = rank if density >= 30 else THIN_RANK
         return self.rank or rank, features if self.features is None else self.features, self.draws or draws
 
     def _fit(self, train: Ratings) -> None:

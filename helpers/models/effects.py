@@ -1,5 +1,6 @@
 """A sum of grouped effects: who, what, which genre and when."""
 
+import copy
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,12 +10,15 @@ from helpers import checks
 from helpers.checks import InputError
 from helpers.compute import in_parallel, progress
 from helpers.data.ratings import Ratings
+from helpers.data.splits import sample_users
 from helpers.models.base import Pairs
 from helpers.models.grouped_effect import GroupedEffect, genre_shares
 from helpers.models.groupings import GROUPINGS
 from helpers.models.timed import TimedModel
 
 FIRST_PENALTY, LEAST_PENALTY, MOST_PENALTY = 10.0, 0.1, 1e6
+TUNING_ROWS, TUNING_SWEEPS = 1_000_000, 10  # larger data has its penalties estimated on a sample of its users
+LARGE_SWEEPS = 3  # with many ratings to each group, more change the RMSE by less than 0.0002
 
 
 class Effects(TimedModel):
@@ -22,48 +26,32 @@ class Effects(TimedModel):
 
     `effects` are names from `GROUPINGS`; by default, all that the data allows. They are fitted jointly by
     backfitting, each as sum(residuals) / (count + its own penalty). The penalties are estimated from the training
-    ratings along the way, as noise variance over effect variance (MacKay, 1992), so a useless effect shrinks away.
+    ratings, as noise variance over effect variance (MacKay, 1992), so a useless effect shrinks away.
     """
 
     fitted: dict[str, GroupedEffect]
     penalties: dict[str, float]
 
-    def __init__(self, effects: Sequence[str] | None = None, sweeps: int = 8) -> None:
+    def __init__(self, effects: Sequence[str] | None = None, sweeps: int | None = None) -> None:
         self.effects = None if effects is None else [checks.one_of("effect", name, GROUPINGS) for name in effects]
-        self.sweeps = checks.whole("sweeps", sweeps, 1)
+        self.sweeps = None if sweeps is None else checks.whole("sweeps", sweeps, 1)
 
     def _fit(self, train: Ratings) -> None:
         for name in self.effects or []:
             if lacking := GROUPINGS[name].lacking(train):
                 raise InputError(f"The {name} effect needs {' and '.join(lacking)}, and {train.name} has none.")
         names = [name for name in available_effects(train) if self.effects is None or name in self.effects]
-        ones = np.ones(len(train))
-
-        def prepare(name: str) -> tuple[GroupedEffect, np.ndarray]:
-            effect = GroupedEffect(GROUPINGS[name], train)
-            return effect, np.array([effect.totals(layer, ones, power=2) for layer in range(len(effect.layers))])
-
-        prepared = dict(zip(names, in_parallel(prepare, names)))
-        self.fitted = {name: effect for name, (effect, _) in prepared.items()}
-        self.penalties = dict.fromkeys(names, FIRST_PENALTY)
-        residuals = train.values - self.mean
-        for _ in progress(range(self.sweeps), "Effects"):
-            freedom = {name: self._refit(name, counts, residuals) for name, (_, counts) in prepared.items()}
-            noise = np.square(residuals).sum() / max(len(train) - sum(freedom.values()), 1)
-            for name, effect in self.fitted.items():
-                spread = np.square(effect.values).sum() / max(freedom[name], 1e-12)
-                self.penalties[name] = float(np.clip(noise / max(spread, 1e-300), LEAST_PENALTY, MOST_PENALTY))
+        effects = _prepare(names, train)
+        few = sample_users(train, TUNING_ROWS / len(train))
+        penalties = _estimate_penalties(effects if few is train else _prepare(names, few), few)
+        fit = _Backfit(effects, train.values - self.mean)
+        for _ in progress(range(self.sweeps or (TUNING_SWEEPS if few is train else LARGE_SWEEPS)), "Effects"):
+            fit.sweep(penalties)
+        self.fitted, self.penalties = dict(zip(names, fit.effects)), dict(zip(names, penalties.tolist()))
         self._gather_timeless(train)
         self._adopt([effect for effect in self.fitted.values() if "times" in effect.grouping.needs], train)
         for effect in self.fitted.values():
             effect.layers = []
-
-    def _refit(self, name: str, counts: np.ndarray, residuals: np.ndarray) -> float:
-        """Solve for one effect given the others. Returns the degrees of freedom that it uses."""
-        effect, weights = self.fitted[name], counts + self.penalties[name]
-        for layer, values in enumerate(effect.values):
-            effect.set(layer, (effect.totals(layer, residuals) + counts[layer] * values) / weights[layer], residuals)
-        return float((counts / weights).sum())
 
     def _gather_timeless(self, train: Ratings) -> None:
         """Put what does not depend on time in the form that every model has, which lists are made from."""
@@ -86,3 +74,50 @@ class Effects(TimedModel):
 
 def available_effects(ratings: Ratings) -> list[str]:
     return [name for name, grouping in GROUPINGS.items() if not grouping.lacking(ratings)]
+
+
+def _prepare(names: list[str], train: Ratings) -> list[tuple[GroupedEffect, np.ndarray]]:
+    """Each effect, with the number of ratings in each of its groups."""
+    ones = np.ones(len(train))
+
+    def prepare(name: str) -> tuple[GroupedEffect, np.ndarray]:
+        effect = GroupedEffect(GROUPINGS[name], train)
+        return effect, np.array([effect.totals(layer, ones, power=2) for layer in range(len(effect.layers))])
+
+    return in_parallel(prepare, names)
+
+
+class _Backfit:
+    """A ridge regression of `targets` on the effects, solved for one effect at a time."""
+
+    def __init__(self, prepared: list[tuple[GroupedEffect, np.ndarray]], targets: np.ndarray) -> None:
+        self.effects, self._counts = [copy.copy(effect) for effect, _ in prepared], [counts for _, counts in prepared]
+        for effect in self.effects:
+            effect.values = np.zeros_like(effect.values)
+        self.residuals = targets
+
+    def sweep(self, penalties: np.ndarray) -> None:
+        for effect, counts, penalty in zip(self.effects, self._counts, penalties):
+            for layer, (values, count) in enumerate(zip(effect.values, counts)):
+                effect.set(layer, (effect.totals(layer, self.residuals) + count * values) / (count + penalty), self.residuals)
+
+
+def _estimate_penalties(prepared: list[tuple[GroupedEffect, np.ndarray]], train: Ratings) -> np.ndarray:
+    """An effect's variance is its sum of squares over its degrees of freedom.
+
+    Effects overlap (a day lies within a user), so counting groups would overstate those. They are measured instead,
+    as how much pure noise each effect picks up in a second fit (Hutchinson, 1989).
+    """
+    noise = np.random.default_rng(0).choice([-1.0, 1.0], len(train))
+    noise_totals = [np.array([effect.totals(at, noise) for at in range(len(effect.layers))]) for effect, _ in prepared]
+    real, probe = _Backfit(prepared, train.values - train.mean), _Backfit(prepared, noise)
+    penalties = np.full(len(prepared), FIRST_PENALTY)
+    for sweep in range(TUNING_SWEEPS):
+        in_parallel(lambda fit: fit.sweep(penalties), (real, probe))
+        if sweep >= 2:
+            picked_up = [(effect.values * totals).sum() for effect, totals in zip(probe.effects, noise_totals)]
+            freedom = np.maximum(picked_up, 1)
+            variances = np.array([np.square(effect.values).sum() for effect in real.effects]) / freedom
+            noise_variance = np.square(real.residuals).sum() / max(len(train) - freedom.sum(), 1)
+            penalties[:] = np.clip(noise_variance / np.maximum(variances, 1e-200), LEAST_PENALTY, MOST_PENALTY)
+    return penalties

@@ -1,24 +1,22 @@
 """The inner loop of `BayesianMF`: one small Bayesian regression for each user, or each item."""
 
-import llvmlite.binding
 import numpy as np
-from numba import types
-from numba.extending import get_cython_function_address
 
 from helpers.compute import vectorised
+from helpers.models.dense import TILE, add_gram_tile, spotrf
 
-CHUNK = 256  # ratings gathered at a time, so that they stay in the cache
-
-
-def _routine(library: str, name: str, arguments: int) -> types.ExternalFunction:
-    """A routine of SciPy's BLAS or LAPACK, linked by name so that Numba can cache the loops that call it."""
-    llvmlite.binding.add_symbol(f"helpers_{name}", get_cython_function_address(f"scipy.linalg.cython_{library}", name))
-    return types.ExternalFunction(f"helpers_{name}", types.void(*[types.voidptr] * arguments))
+CHUNK = 64  # ratings gathered at a time, so that they stay in the cache
+_UPPER = ord("U")  # Fortran's upper triangle is C's lower
 
 
-# np.dot and np.linalg.cholesky would do twice the arithmetic, and allocate.
-_ssyrk, _spotrf = _routine("blas", "ssyrk", 10), _routine("lapack", "spotrf", 5)
-_UPPER, _PLAIN = ord("U"), ord("N")  # Fortran's upper triangle is C's lower
+def as_partners(vectors: np.ndarray, precisions: np.ndarray) -> np.ndarray:
+    """Each row as the other side's regressions need it: (1, factors, -effect), weighted, and padded to whole tiles."""
+    size = vectors.shape[1]
+    weights = np.sqrt(precisions)
+    rows = np.zeros((len(vectors), (size // TILE + 1) * TILE), np.float32)
+    np.multiply(vectors, weights[:, None], out=rows[:, :size])
+    rows[:, size], rows[:, 0] = -rows[:, 0], weights
+    return rows
 
 
 @vectorised
@@ -26,8 +24,7 @@ def draw_rows(
     starts: np.ndarray,
     partners: np.ndarray,
     targets: np.ndarray,
-    partner_vectors: np.ndarray,
-    partner_precisions: np.ndarray,
+    partner_rows: np.ndarray,
     precisions: np.ndarray,
     prior_precision: np.ndarray,
     prior_pulls: np.ndarray,
@@ -40,33 +37,31 @@ def draw_rows(
     `vectors` comes in holding standard normal noise and leaves holding the draws; `means` gets the conditional means.
     `prior_pulls` is the prior precision times each row's prior mean.
     """
-    size = vectors.shape[1]
-    design = np.empty((CHUNK, size + 1), np.float32)  # 1, the partner's factors, and last the target
-    gram = np.empty((size + 1, size + 1), np.float32)
+    size, width = vectors.shape[1], partner_rows.shape[1]
+    design, gram = np.empty((CHUNK, width), np.float32), np.empty((width, width), np.float32)
     system = np.empty((size, size), np.float32)
-    letters, numbers, one = np.empty(2, np.uint8), np.empty(4, np.int32), np.ones(1, np.float32)
-    letters[0], letters[1], numbers[0], numbers[2] = _UPPER, _PLAIN, size + 1, size
-    upper, plain, wide, count, narrow, failed = letters, letters[1:], numbers, numbers[1:], numbers[2:], numbers[3:]
+    upper, order, failed = np.empty(1, np.uint8), np.empty(1, np.int32), np.empty(1, np.int32)
+    upper[0], order[0] = _UPPER, size
     for row in range(len(vectors)):
-        gram.fill(0)
+        for i in range(width):
+            for j in range(width):
+                gram[i, j] = 0
         for first in range(starts[row], starts[row + 1], CHUNK):
-            count[0] = min(CHUNK, starts[row + 1] - first)
-            for at in range(count[0]):
+            count = min(CHUNK, starts[row + 1] - first)
+            for at in range(count):
                 partner = partners[first + at]
-                weight = np.sqrt(partner_precisions[partner])
-                for column in range(size):
-                    design[at, column] = weight * partner_vectors[partner, column]
-                design[at, size] = weight * targets[first + at] - design[at, 0]
-                design[at, 0] = weight
-            _ssyrk(
-                upper.ctypes, plain.ctypes, wide.ctypes, count.ctypes, one.ctypes,
-                design.ctypes, wide.ctypes, one.ctypes, gram.ctypes, wide.ctypes,
-            )  # fmt: skip
+                for column in range(width):
+                    design[at, column] = partner_rows[partner, column]
+            for at in range(count):
+                design[at, size] += design[at, 0] * targets[first + at]
+            for i in range(width // TILE):
+                for j in range(i + 1):
+                    add_gram_tile(gram, design, count, i * TILE, j * TILE)
         precision, mean, vector = precisions[row], means[row], vectors[row]
         for i in range(size):
             for j in range(size):
                 system[i, j] = precision * gram[i, j] + prior_precision[i, j]
-        _spotrf(upper.ctypes, narrow.ctypes, system.ctypes, narrow.ctypes, failed.ctypes)
+        spotrf(upper.ctypes, order.ctypes, system.ctypes, order.ctypes, failed.ctypes)
         if failed[0]:
             return False
         # With system = L L', the mean solves L L' m = b, and the draw is m + L'^-1 noise.

@@ -69,12 +69,12 @@ GROUPINGS = {
     "user": Grouping(_user),
     "taste": Grouping(_user, ("genres",), by_genre=True),
     "mood": over_time(_user, DAY),
+    "sitting": over_time(_user, 10 * MINUTE),
 }
 # The same idea on other clocks.
 FINER_GROUPINGS = {
     "item by year": over_time(_item, YEAR),
     "user by month": over_time(_user, MONTH),
     "user by hour": over_time(_user, HOUR),
-    "user by ten minutes": over_time(_user, 10 * MINUTE),
     "user by minute": over_time(_user, MINUTE),
 }

@@ -8,7 +8,7 @@ from helpers.algebra import balanced_blocks, gram, product
 from helpers.compute import group_order, in_parallel, pick
 from helpers.models.base import DivergenceError
 from helpers.models.features import Features
-from helpers.models.gibbs import draw_rows
+from helpers.models.gibbs import as_partners, draw_rows
 
 MOST_FEATURE_CELLS = 2**26  # keeps a million users' features within 256 MB
 
@@ -75,6 +75,7 @@ class Side:
     def draw_vectors(self, other: "Side", noise_precision: float) -> None:
         precision, pull = self.precision.astype(np.float32), (self.weights @ self.precision).astype(np.float32)
         precisions = self.own_precisions * np.float32(noise_precision)
+        partners = as_partners(other.vectors, other.own_precisions)
 
         def draw(block: int) -> bool:
             rows = self._blocks[block]
@@ -82,7 +83,7 @@ class Side:
             ratings = self.starts[rows.start : rows.stop + 1], self.partners, self.targets
             prior = precisions[rows], precision, self._features[rows] @ pull
             results = self.vectors[rows], self.means[rows], self.squared_errors[rows]
-            return draw_rows(*ratings, other.vectors, other.own_precisions, *prior, *results)
+            return draw_rows(*ratings, partners, *prior, *results)
 
         if not all(in_parallel(draw, range(len(self._blocks)))) or not np.isfinite(self.squared_errors).all():
             raise DivergenceError("BayesianMF diverged: the ratings are fitted too exactly for its arithmetic. Lower the rank.")

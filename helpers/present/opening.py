@@ -1,0 +1,52 @@
+"""The first step of every chapter."""
+
+from dataclasses import replace
+from typing import Any
+
+from helpers.checks import InputError
+from helpers.data.columns import Columns
+from helpers.data.load import Source, load
+from helpers.data.named import known_as
+from helpers.data.ratings import Ratings
+from helpers.present import parameters
+
+FEWEST_RATINGS = 50
+
+
+def begin(dataset: Source, items: Source | None = None, columns: Columns = None, date_order: str | None = None) -> Ratings:
+    """Check what papermill was given, load the ratings, and note for results.json which they were."""
+    from IPython import get_ipython
+    from IPython.display import display
+
+    cells = getattr(get_ipython(), "user_ns", {}).get("In", [])
+    for declared, injected in zip(cells, cells[1:]):
+        if injected.startswith("# Parameters\n"):  # papermill itself only warns of a wrong name
+            for name, value in parameters.assignments(injected).items():
+                parameters.check(name, value, parameters.assignments(declared))
+    ratings = load_for_report(dataset, items, columns, date_order)
+    display({"text/markdown": ""}, raw=True, metadata={"data": describe(ratings)})
+    return ratings
+
+
+def load_for_report(dataset: Source, items: Source | None, columns: Columns, date_order: str | None) -> Ratings:
+    ratings = load(dataset, items or None if isinstance(items, str) else items, columns, date_order)
+    if len(ratings) < FEWEST_RATINGS:
+        raise InputError(
+            f"{dataset if isinstance(dataset, str) else ratings.name}: {len(ratings)} ratings are too few to split into "
+            f"training, test and validation sets. The report needs at least {FEWEST_RATINGS}."
+        )
+    return replace(ratings, name=known_as(ratings) or ratings.name)
+
+
+def describe(ratings: Ratings) -> dict[str, Any]:
+    return {
+        "name": ratings.name,
+        "fingerprint": ratings.fingerprint,
+        "ratings": len(ratings),
+        "users": ratings.n_users,
+        "items": ratings.n_items,
+        "scale": list(ratings.scale),
+        "has_times": ratings.times is not None,
+        "repeats_left_out": ratings.repeats_left_out,
+        "blanks_left_out": ratings.blanks_left_out,
+    }

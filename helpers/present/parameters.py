@@ -1,0 +1,51 @@
+"""The chapters' parameters, and the values that each may take."""
+
+import ast
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from helpers import checks
+from helpers.checks import InputError
+from helpers.data.r_random import LARGEST_SEED
+
+_POSITIVE = partial(checks.whole, least=1)
+RULES: dict[str, Callable[[str, Any], object]] = {
+    "seed": partial(checks.whole, most=LARGEST_SEED),
+    "test_share": checks.share,
+    "bump_share": checks.share,
+    "percentile": partial(checks.number, most=100),
+    "strength": partial(checks.number, most=1),
+    "penalty": checks.number,
+    "target": checks.number,
+    "folds": partial(checks.whole, least=2, most=20),
+    **dict.fromkeys(["rank", "seeds", "draws", "list_length", "rounds"], _POSITIVE),
+}
+_KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text", list: "a list", dict: "a mapping"}
+
+
+def assignments(source: str) -> dict[str, Any]:
+    """The names that a cell assigns, with their values where those are literals."""
+    found: dict[str, Any] = {}
+    try:
+        statements = ast.parse(source).body
+    except SyntaxError:
+        return found
+    for node in statements:
+        if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+            name = ast.unparse(node.targets[0] if isinstance(node, ast.Assign) else node.target)
+            found[name] = None
+            with suppress(ValueError):
+                found[name] = ast.literal_eval(node.value)
+    return found
+
+
+def check(name: str, value: Any, defaults: Mapping[str, Any]) -> None:
+    default = defaults[checks.one_of("parameter", name, defaults)]
+    if value is None and default is None:
+        return
+    if name in RULES:
+        RULES[name](name, value)
+    elif type(default) in _KINDS and type(value) not in (type(default), int if isinstance(default, float) else None):
+        raise InputError(f"{name} must be {_KINDS[type(default)]}, not {value!r}.")
