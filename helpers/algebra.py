@@ -40,7 +40,9 @@ def balanced_blocks(starts: np.ndarray) -> list[slice]:
 
 
 @vectorised
-def _add_products(starts: np.ndarray, columns: np.ndarray, cells: np.ndarray, dense: np.ndarray, out: np.ndarray) -> None:
+def _add_products(
+    starts: np.ndarray, columns: np.ndarray, cells: np.ndarray, dense: np.ndarray, out: np.ndarray
+) -> None:
     for row in range(len(out)):
         for at in range(starts[row], starts[row + 1]):
             column, cell = columns[at], cells[at]

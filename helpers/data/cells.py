@@ -65,12 +65,16 @@ def read_ratings(table: Table, at: int) -> np.ndarray:
         texts = texts.map(lambda text: THUMBS.get(text, "")).astype("str")
     with_comma = texts.str.contains(",")
     if with_comma.any() and texts[with_comma].str.fullmatch(r"[1-9]\d{0,2},\d{3}").all():
-        problem = "could have a decimal comma or a thousands comma. Save ratings with a decimal point and no other mark."
+        problem = (
+            "could have a decimal comma or a thousands comma. Save ratings with a decimal point and no other mark."
+        )
         raise _error_at(table, codes, written, with_comma, problem)
     values = _numbers(texts)
     bad = ~blank & ~np.isfinite(values)
     if bad.any():
-        raise _error_at(table, codes, written, bad, "is not a finite number, so not a rating. Correct it, or leave it empty.")
+        raise _error_at(
+            table, codes, written, bad, "is not a finite number, so not a rating. Correct it, or leave it empty."
+        )
     return pick(values, codes)
 
 

@@ -18,8 +18,15 @@ def _ids(nouns: str) -> str:
 USUAL_NAMES = {
     "user": [f"{_ids(_PEOPLE)} uid", _PEOPLE, "username"],
     "item": [f"{_ids(_THINGS)} iid", "isbn asin", "isbn13 parentasin", _THINGS],
-    "rating": ["rating ratings score stars star bookrating userrating myrating overall", "vote grade rate thumbs liked"],
-    "timestamp": ["timestamp unixreviewtime", "datetime date ratedat daterated ratingdate reviewdate", "time ts createdat"],
+    "rating": [
+        "rating ratings score stars star bookrating userrating myrating overall",
+        "vote grade rate thumbs liked",
+    ],
+    "timestamp": [
+        "timestamp unixreviewtime",
+        "datetime date ratedat daterated ratingdate reviewdate",
+        "time ts createdat",
+    ],
     "title": ["title movietitle booktitle itemtitle", "moviename itemname productname"],
     "year": ["year releaseyear yearofpublication publicationyear", "releasedate"],
     "genres": ["genres genre", "categories category"],
@@ -56,7 +63,9 @@ def find_roles(source: str, names: list[str], named: Mapping[str, str]) -> dict[
         raise InputError(f"{source}: one column was named for two roles. Give each role its own.")
     for role, ranks in USUAL_NAMES.items():
         for rank in [] if role in named else ranks:
-            found = [at for at, name in enumerate(names) if simplified(name) in rank.split() and at not in roles.values()]
+            found = [
+                at for at, name in enumerate(names) if simplified(name) in rank.split() and at not in roles.values()
+            ]
             if len(found) > 1:
                 rivals = " and ".join(repr(names[at]) for at in found)
                 raise InputError(f"{source}: the columns {rivals} could each be the {role}. {HOW_TO_NAME}")

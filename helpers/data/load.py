@@ -24,7 +24,9 @@ from helpers.data.tables import from_frame, read_table
 Source = str | os.PathLike[str] | pd.DataFrame
 
 
-def load(source: Source, items: Source | None = None, columns: Columns = None, date_order: str | None = None) -> Ratings:
+def load(
+    source: Source, items: Source | None = None, columns: Columns = None, date_order: str | None = None
+) -> Ratings:
     """Ratings from a data set's name, a path (file, folder or zip) or a DataFrame.
 
     `items` adds titles, years and genres. `columns` names the columns, as in `{"user": "reader"}`, and `date_order`

@@ -48,7 +48,11 @@ def parse(table: Table, named: Mapping[str, str], date_order: str | None, keep_t
 
 def _roles(table: Table, named: Mapping[str, str]) -> dict[str, int]:
     roles = find_roles(table.source, table.names, named)
-    if "item" not in roles and "title" in roles and not any(simplified(name).endswith("id") for name in _spare(table, roles)):
+    if (
+        "item" not in roles
+        and "title" in roles
+        and not any(simplified(name).endswith("id") for name in _spare(table, roles))
+    ):
         roles["item"] = roles["title"]
     if all(role in roles for role in NEEDED):
         return roles

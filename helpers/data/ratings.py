@@ -51,7 +51,11 @@ class Ratings:
     def take(self, rows: np.ndarray) -> "Ratings":
         """The rows at these positions, or where this mask is true."""
         select = _compress if rows.dtype == bool else pick
-        if len(rows) != len(self) if rows.dtype == bool else len(rows) and not 0 <= rows.min() <= rows.max() < len(self):
+        if (
+            len(rows) != len(self)
+            if rows.dtype == bool
+            else len(rows) and not 0 <= rows.min() <= rows.max() < len(self)
+        ):
             raise ValueError(f"These rows do not fit a table of {len(self):,} ratings.")
         return replace(
             self,

@@ -76,7 +76,9 @@ def _choose(path: Path, files: list[File], for_items: bool) -> File:
     others = [file for file in _tables(files) if file not in items]
     found = (items if for_items else _named(files, RATINGS_NAME)) or _named(others, r".*rating.*") or others
     if len(found) != 1:
-        cause = f"it holds several tables ({', '.join(file.name for file in found[:8])})" if found else "it holds no table"
+        cause = (
+            f"it holds several tables ({', '.join(file.name for file in found[:8])})" if found else "it holds no table"
+        )
         raise InputError(f"{path}: {cause}. Pass the file itself.")
     return found[0]
 

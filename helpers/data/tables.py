@@ -169,23 +169,24 @@ def _layout(file: File, head: list[tuple[int, list[str]]], named: Collection[str
     head = [(line, cells) for line, cells in head if any(cells)]
     wide = [(line, cells) for line, cells in head if len(cells) >= least]
     if not wide:
-        raise InputError(f"{file}: it has fewer than {least} columns. Pass a table with one row for each rating or item.")
+        raise InputError(
+            f"{file}: it has fewer than {least} columns. Pass a table with one row for each rating or item."
+        )
     width = Counter(len(cells) for _, cells in wide).most_common(1)[0][0]
     spoken_of = {simplified(name) for name in named if not name.isdecimal()}
-    for at, (_, cells) in enumerate(head[:30]):
-        known = sum(is_usual(cell) or simplified(cell) in spoken_of for cell in cells)
-        if known >= 2 and not any(re.fullmatch(NUMBER, cell) for cell in cells[:3]):
-            break
-    else:
-        # With no usual names, the table starts at its first row of figures or full row, and a header has no figures.
-        at = next(
-            (at for at, (_, cells) in enumerate(head) if sum(map(bool, cells)) >= least or _figures(cells) >= least - 1),
-            0,
-        )
-        line, cells = head[at]
-        counted = [str(count) for count in range(width)]
-        if _figures(cells) and cells not in (counted, ["", *counted[:-1]]) or _all_words_below(cells, head[at + 1 :]):
-            return [""] * width, line
+
+    def is_header(cells: list[str]) -> bool:
+        return sum(is_usual(cell) or simplified(cell) in spoken_of for cell in cells) >= 2 and not _figures(cells[:3])
+
+    headers = [at for at, (_, cells) in enumerate(head[:30]) if is_header(cells)]
+    # With no usual names, the table starts at its first full row or row of figures, and a header has no figures.
+    starts = (at for at, (_, cells) in enumerate(head) if _is_full(cells, width, least))
+    at = headers[0] if headers else next(starts, 0)
+    line, cells = head[at]
+    counted = [str(count) for count in range(width)]
+    has_figures = _figures(cells) and cells not in (counted, ["", *counted[:-1]])
+    if not headers and (has_figures or _all_words_below(cells, head[at + 1 :])):
+        return [""] * width, line
     if at + 1 == len(head):
         raise InputError(f"{file}: it has a header and no rows. Pass the whole file.")
     if len(cells) == width - 1 and len({row[0] for _, row in head[at + 1 :]}) == len(head) - at - 1:
@@ -193,6 +194,10 @@ def _layout(file: File, head: list[tuple[int, list[str]]], named: Collection[str
     elif len(cells) == width - 1 and not any(row[-1] for _, row in head[at + 1 :]):
         cells = [*cells, ""]  # every row ends in a separator
     return _header(cells), head[at + 1][0]
+
+
+def _is_full(cells: list[str], width: int, least: int) -> bool:
+    return _figures(cells) >= least - 1 or (sum(map(bool, cells)) >= least and len(cells) in (width - 1, width))
 
 
 def _figures(cells: list[str]) -> int:

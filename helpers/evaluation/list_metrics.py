@@ -29,7 +29,11 @@ class ListJudge:
         """For each user with a relevant item: hits discounted by log2(1 + rank), over the most that was possible."""
         discounts = 1 / np.log2(np.arange(items.shape[1]) + 2)
         judged = self._wanted > 0
-        return self._hits(items)[judged] @ discounts / discounts.cumsum()[self._wanted[judged].clip(max=len(discounts)) - 1]
+        return (
+            self._hits(items)[judged]
+            @ discounts
+            / discounts.cumsum()[self._wanted[judged].clip(max=len(discounts)) - 1]
+        )
 
     def summary(self, items: np.ndarray) -> pd.Series:
         train, judged, real = self._train, self._wanted > 0, items >= 0
@@ -78,7 +82,9 @@ def evaluate_lists(lists: pd.DataFrame, train: Ratings, test: Ratings, n: int | 
     rows, users = pd.factorize(lists["user"])
     items, codes = np.full((len(users), n), -1), locate(train.item_ids, lists["item"])
     if (codes < 0).any():
-        raise InputError("The lists hold items that are not in the training set. Pass the set that the model was fitted to.")
+        raise InputError(
+            "The lists hold items that are not in the training set. Pass the set that the model was fitted to."
+        )
     items[rows, lists["rank"] - 1] = codes
     return ListJudge(train, test, locate(train.user_ids, users)).summary(items)
 

@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from helpers.checks import InputError
 from helpers.data.ratings import Ratings
 from helpers.models.base import Model
+
+BOTH_WAYS = ["Study’s way", "Rows left out", "Every row"]  # the columns of a study's table of results
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,6 +46,12 @@ class Score:
     def on(self, rows: np.ndarray) -> "Score":
         """The score on the rows where this mask is true."""
         return Score(self.errors[rows], self.users[rows], self.unknown_user[rows], self.unknown_item[rows])
+
+    def bands(self, counts: np.ndarray) -> pd.DataFrame:
+        """The RMSE and the number of rows in bands of `counts` (one for each row): 0, 1, 2–3, 4–7 and so on."""
+        band = np.frexp(counts)[1]
+        squares = pd.Series(self.errors**2).groupby(band).agg(["mean", "size"])
+        return pd.DataFrame({"least": 2**squares.index // 2, "rmse": squares["mean"] ** 0.5, "rows": squares["size"]})
 
     def __repr__(self) -> str:
         return f"<RMSE {self.rmse:.6f} on {self.rows:,} rows, {self.unknown_rows:,} with an unknown user or item>"

@@ -51,7 +51,9 @@ class Tuner:
 
     def rmse(self, item_penalties: np.ndarray, user_penalties: np.ndarray) -> np.ndarray:
         squares = sum(
-            _squared_errors(test.user_codes, test.item_codes, test.values, mean, *solver.solve(item_penalties, user_penalties))
+            _squared_errors(
+                test.user_codes, test.item_codes, test.values, mean, *solver.solve(item_penalties, user_penalties)
+            )
             for solver, test, mean in self._cases
         )
         return np.sqrt(squares / sum(len(test) for _, test, _ in self._cases))
@@ -61,7 +63,9 @@ class Tuner:
 
         def tried(first: float, last: float) -> pd.Series:
             grid = np.unique(np.round(np.arange(first, last + step / 2, step), 10).clip(0)).astype(float)
-            item, user = (np.full_like(grid, hold[side]) if hold and side in hold else grid for side in ("item", "user"))
+            item, user = (
+                np.full_like(grid, hold[side]) if hold and side in hold else grid for side in ("item", "user")
+            )
             return pd.Series(self.rmse(item, user), pd.Index(grid, name="penalty"), name="rmse")
 
         curve = Curve(tried(low, high))
@@ -105,7 +109,12 @@ def search_penalty(
 
 @vectorised
 def _squared_errors(
-    users: np.ndarray, items: np.ndarray, values: np.ndarray, mean: float, user_effects: np.ndarray, item_effects: np.ndarray
+    users: np.ndarray,
+    items: np.ndarray,
+    values: np.ndarray,
+    mean: float,
+    user_effects: np.ndarray,
+    item_effects: np.ndarray,
 ) -> np.ndarray:
     squares = np.zeros(user_effects.shape[1])
     for row in range(len(values)):

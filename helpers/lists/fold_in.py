@@ -11,7 +11,12 @@ class NewUser:
 
     def __init__(self, model: Model, items: np.ndarray, values: np.ndarray) -> None:
         self._views = [(prior, *_posterior(prior, items, values)) for prior in model.priors_for(items)]
-        self._each = np.array([prior.offsets + mean[0] + prior.item_factors @ mean[1:].astype(prior.item_factors.dtype) for prior, mean, _, _ in self._views])
+        self._each = np.array(
+            [
+                prior.offsets + mean[0] + prior.item_factors @ mean[1:].astype(prior.item_factors.dtype)
+                for prior, mean, _, _ in self._views
+            ]
+        )
         self.predictions = self._each.mean(axis=0)
 
     def variances(self, items: np.ndarray) -> np.ndarray:

@@ -41,7 +41,7 @@ class Interest:
 
     @cached_property
     def directions(self) -> np.ndarray:
-        """A unit vector for each item. The product of two is the cosine between their raters, in the leading patterns."""
+        """A unit vector for each item. Their products are cosines between raters, in the leading patterns."""
         return self._raters / np.maximum(np.linalg.norm(self._raters, axis=1, keepdims=True), 1e-12)
 
 

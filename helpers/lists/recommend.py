@@ -15,7 +15,7 @@ from helpers.lists import rerank as reranking
 from helpers.lists.fold_in import NewUser
 from helpers.lists.interest import interest_in
 from helpers.lists.titles import catalogue_of
-from helpers.lists.top_n import Audience, Lists, audience_of, rank
+from helpers.lists.top_n import Audience, Lists, audience_of, rank_items
 from helpers.models.base import Model, Pairs
 from helpers.models.bayesian_mf import central_interval
 from helpers.models.patterns import one_row
@@ -41,12 +41,15 @@ def recommend(
     strangers = (codes < 0) | (train.user_counts[codes] == 0)
     if strangers.any():
         first = ids[strangers].tolist()[0]
-        warnings.warn(f"{strangers.sum()} user(s), such as {first!r}, have no training ratings, so get a general list.", stacklevel=2)
+        warnings.warn(
+            f"{strangers.sum()} user(s), such as {first!r}, have no training ratings, so get a general list.",
+            stacklevel=2,
+        )
     if rerank == "long tail":  # what is neglected depends on everyone's lists, whoever is asked about
         everyone = np.union1d(np.flatnonzero(train.user_counts), codes)
-        items = _choose(train, audience_of(model, everyone), n, by, rerank, strength).items[everyone.searchsorted(codes)]
+        items = choose(train, audience_of(model, everyone), n, by, rerank, strength).items[everyone.searchsorted(codes)]
     else:
-        items = _choose(train, audience_of(model, codes), n, by, rerank, strength).items
+        items = choose(train, audience_of(model, codes), n, by, rerank, strength).items
     people, places = np.nonzero(items >= 0)
     table = _table(train, places, items[people, places], model.score(Pairs(codes[people], items[people, places])))
     table.insert(0, "user", ids[people])
@@ -79,30 +82,41 @@ def recommend_new(
     if rerank == "long tail":
         raise InputError("The long-tail boost shares items among many lists. For one new user, choose mmr or genres.")
     rated = np.array([catalogue_of(train).find(item) for item in dict(ratings)], np.int32)
-    values = np.array([checks.number(f"The rating of {item!r}", value, *train.scale) for item, value in dict(ratings).items()])
+    values = np.array(
+        [checks.number(f"The rating of {item!r}", value, *train.scale) for item, value in dict(ratings).items()]
+    )
     if (twice := pd.Index(rated).duplicated()).any():
         raise InputError(f"{train.titles.iloc[rated[twice][0]]!r} is rated twice. Keep one of the two.")
     person = NewUser(model, rated, values)
     audience = Audience(one_row(rated, train.shape[1]), np.ones((1, 1)), person.predictions[:, None])
-    items = _choose(train, audience, n, by, rerank, strength).items[0]
+    items = choose(train, audience, n, by, rerank, strength).items[0]
     items = items[items >= 0]
     table = _table(train, np.arange(len(items)), items, person.predictions[items].clip(*train.scale))
-    table["low"], table["high"] = central_interval(person.predictions[items], person.variances(items), level, train.scale)
+    table["low"], table["high"] = central_interval(
+        person.predictions[items], person.variances(items), level, train.scale
+    )
     if checks.whole("reasons", reasons):
         table["because"] = _reasons(train, items, rated, values, reasons)
     return table
 
 
-def _choose(train: Ratings, audience: Audience, n: int, by: str, method: str | None, strength: float) -> Lists:
+def choose(
+    train: Ratings, audience: Audience, n: int, by: str, method: str | None = None, strength: float = 0
+) -> Lists:
+    """The lists as item codes."""
     checks.whole("n", n, 1)
     if method is None:
-        return rank(train, audience, n, by)
-    return reranking.rerank(train, audience.seen, rank(train, audience, n * reranking.SHORTLIST, by), n, method, strength)
+        return rank_items(train, audience, n, by)
+    return reranking.rerank(
+        train, audience.seen, rank_items(train, audience, n * reranking.SHORTLIST, by), n, method, strength
+    )
 
 
 def _table(train: Ratings, places: np.ndarray, items: np.ndarray, predicted: np.ndarray) -> pd.DataFrame:
     titles = train.titles.array.take(items)
-    return pd.DataFrame({"rank": places + 1, "item": train.item_ids[items], "title": titles, "predicted_rating": predicted})
+    return pd.DataFrame(
+        {"rank": places + 1, "item": train.item_ids[items], "title": titles, "predicted_rating": predicted}
+    )
 
 
 def _reasons(train: Ratings, listed: np.ndarray, rated: np.ndarray, values: np.ndarray, count: int) -> list[list[str]]:

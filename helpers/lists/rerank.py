@@ -28,7 +28,9 @@ def rerank(train: Ratings, seen: csr_array, shortlists: Lists, n: int, method: s
         in_parallel(lambda rows: _mmr(items[rows], relevance[rows], directions, strength, places[rows]), people)
     else:
         mixes, wanted = genre_mixes(train, seen)
-        in_parallel(lambda rows: _calibrate(items[rows], relevance[rows], mixes, wanted[rows], strength, places[rows]), people)
+        in_parallel(
+            lambda rows: _calibrate(items[rows], relevance[rows], mixes, wanted[rows], strength, places[rows]), people
+        )
     return Lists(*(np.take_along_axis(part, places, axis=1) for part in shortlists))
 
 
@@ -79,16 +81,18 @@ def _make_offers(
     for offer in range(len(people)):
         person, rank = people[offer], ranks[offer]
         place = n - 1 - taken[person]
-        if offers_left[items[person, rank]] and place >= n // 2 and relevance[person, rank] > (1 - strength) * relevance[person, place]:
+        if (
+            offers_left[items[person, rank]]
+            and place >= n // 2
+            and relevance[person, rank] > (1 - strength) * relevance[person, place]
+        ):
             places[person, place] = rank
             offers_left[items[person, rank]] -= 1
             taken[person] += 1
 
 
 @vectorised
-def _mmr(
-    items: np.ndarray, relevance: np.ndarray, directions: np.ndarray, strength: float, places: np.ndarray
-) -> None:
+def _mmr(items: np.ndarray, relevance: np.ndarray, directions: np.ndarray, strength: float, places: np.ndarray) -> None:
     """Maximal marginal relevance (Carbonell and Goldstein, 1998): relevance less the likeness to the nearest pick."""
     for person in range(len(items)):
         worth, nearest = relevance[person].copy(), np.zeros(items.shape[1])

@@ -29,7 +29,11 @@ class Catalogue:
         by_id = [code for code in locate(self._ids, [wanted]) if code >= 0]
         by_title: list[int] = []
         if isinstance(wanted, str) and wanted.strip():
-            for spellings, typed in ((self.labels, wanted), (self._full, _plain(wanted)), (self._short, _plain(wanted))):
+            for spellings, typed in (
+                (self.labels, wanted),
+                (self._full, _plain(wanted)),
+                (self._short, _plain(wanted)),
+            ):
                 by_title = by_title or list(np.flatnonzero(spellings == typed) if typed else [])
         found = list(dict.fromkeys(by_title + by_id))
         if len(found) == 1:
@@ -37,7 +41,9 @@ class Catalogue:
         if found:
             raise InputError(f"{wanted!r} could be {self._listed(found, 'or')}. Give the full title, or the id.")
         near = self.search(str(wanted), 5)
-        raise InputError(f"No item is called {wanted!r}." + (f" The nearest are {self._listed(near, 'and')}." if near else ""))
+        raise InputError(
+            f"No item is called {wanted!r}." + (f" The nearest are {self._listed(near, 'and')}." if near else "")
+        )
 
     def search(self, text: str, most: int = 10) -> list[int]:
         """The most rated items whose titles hold every word; failing that, those spelled most like the text."""
@@ -58,6 +64,8 @@ catalogue_of = lru_cache(maxsize=1)(Catalogue)
 
 
 def _plain(title: str) -> str:
-    letters = "".join(mark for mark in unicodedata.normalize("NFKD", title.casefold()) if not unicodedata.combining(mark))
+    letters = "".join(
+        mark for mark in unicodedata.normalize("NFKD", title.casefold()) if not unicodedata.combining(mark)
+    )
     without_article = re.sub(r"^(the|an?) |, (the|an?)(?= \(|$)", "", letters.strip())
     return " ".join(re.findall(r"\w+", without_article.replace("'", "")))

@@ -41,7 +41,7 @@ def audience_of(model: Model, users: np.ndarray) -> Audience:
     return Audience(seen, *model.vectors(users))
 
 
-def rank(train: Ratings, audience: Audience, n: int, by: str = "blend") -> Lists:
+def rank_items(train: Ratings, audience: Audience, n: int, by: str = "blend") -> Lists:
     """ "blend" ranks by interest times the chance of liking; the others by what they name."""
     seen, users, items = audience
     if checks.one_of("ranking", by, RANKINGS) == "rating":
@@ -49,7 +49,12 @@ def rank(train: Ratings, audience: Audience, n: int, by: str = "blend") -> Lists
     if by == "popularity":
         return top_n(train, seen, n, lambda rows: np.tile(train.item_counts.astype(np.float32), (len(users[rows]), 1)))
     if by == "random":
-        return top_n(train, seen, n, lambda rows: np.random.default_rng(rows.start).random((len(users[rows]), len(items)), np.float32))
+        return top_n(
+            train,
+            seen,
+            n,
+            lambda rows: np.random.default_rng(rows.start).random((len(users[rows]), len(items)), np.float32),
+        )
     interest = interest_in(train)
     tastes = interest.user_vectors(seen)
     # Liking is a logistic curve in the predicted rating, even a quarter of a standard deviation below the median.

@@ -100,7 +100,9 @@ class Model:
     def knows(self, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
         """Whether each pair's user, and whether its item, has a training rating."""
         train = self.train
-        return np.append(train.user_counts > 0, False)[pairs.users], np.append(train.item_counts > 0, False)[pairs.items]
+        return np.append(train.user_counts > 0, False)[pairs.users], np.append(train.item_counts > 0, False)[
+            pairs.items
+        ]
 
     def score(self, pairs: Pairs, clip: bool = True) -> np.ndarray:
         low, high = self.train.scale
@@ -113,7 +115,11 @@ class Model:
     def vectors(self, users: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A row for each of these user codes and for every item, whose products are the unclipped predictions."""
         known = (users >= 0)[:, None]
-        own = [self.mean + self.user_effects[users, None] * known, np.ones_like(known), self.user_factors[users] * known]
+        own = [
+            self.mean + self.user_effects[users, None] * known,
+            np.ones_like(known),
+            self.user_factors[users] * known,
+        ]
         theirs = [np.ones((len(self.item_effects), 1)), self.item_effects[:, None], self.item_factors]
         return np.hstack(own, dtype=self.item_factors.dtype), np.hstack(theirs, dtype=self.item_factors.dtype)
 
@@ -136,7 +142,8 @@ def score_pairs(pairs: Pairs, mean: float, *parts: np.ndarray) -> np.ndarray:
     """`parts` are the user and item effects, then the user and item factors."""
     scores = np.empty(len(pairs.users))
     in_parallel(
-        lambda rows: _score(pairs.users[rows], pairs.items[rows], mean, *parts, scores[rows]), blocks(len(scores), 2**18)
+        lambda rows: _score(pairs.users[rows], pairs.items[rows], mean, *parts, scores[rows]),
+        blocks(len(scores), 2**18),
     )
     return scores
 

@@ -28,8 +28,8 @@ class BayesianMF(TimedModel):
     Blocked Gibbs sampling (Salakhutdinov and Mnih, 2008). The prior mean of each user and item is a regression on
     `features` patterns of who rated what and, with `details`, on genres and years (Simm et al., 2017). `times` adds
     grouped effects from years down to minutes, and `own_noise` gives each user and item a noise level. All penalties
-    are sampled too, so nothing needs tuning; `rank`, `features` and `draws` only trade time for accuracy, and by default
-    follow the size of the data.
+    are sampled too, so nothing needs tuning; `rank`, `features` and `draws` only trade time for accuracy, and by
+    default follow the size of the data.
 
     Predictions are the mean over draws, held as factors of at most max(64, 2 * rank + 2) columns. Beyond those, only
     `KEPT_DRAWS` copies of the item side are stored, so memory does not grow with `draws`.
@@ -100,7 +100,7 @@ class BayesianMF(TimedModel):
         self.user_effects = user_effects[:-1] - user_effects[-1] + self.user_factors @ new_item
         self.item_effects = item_effects[:-1] - item_effects[-1] + self.item_factors @ new_user
         self._noise = spread**2 * totals.noise / count
-        self._unsteadiness = [total / count for total in totals.unsteadiness]
+        self._unsteadiness = [count / total for total in totals.steadiness]
         self._doubt = [spread**2 * total / count for total in totals.doubt]
         self._time_doubt = [spread**2 * total / count for total in totals.time_variances]
         timed = [copy.copy(effect) for effect in sampler.time_effects]
@@ -134,7 +134,13 @@ class BayesianMF(TimedModel):
         features = self._describe.of(one_row(items, self.train.shape[1]))[0]
         usual, moment = self._usual_item[:-1], sum(doubt[-1] for doubt in self._time_doubt) / 2
         return [
-            Prior(kept.offsets + usual, kept.item_factors, kept.noise_variances + moment, features @ kept.mean, kept.covariance)
+            Prior(
+                kept.offsets + usual,
+                kept.item_factors,
+                kept.noise_variances + moment,
+                features @ kept.mean,
+                kept.covariance,
+            )
             for kept in self._kept
         ]
 

@@ -22,7 +22,11 @@ class Biases(Model):
     """
 
     def __init__(
-        self, penalty: float = 5, user_penalty: float | None = None, method: str = "in turn", centre: float | None = None
+        self,
+        penalty: float = 5,
+        user_penalty: float | None = None,
+        method: str = "in turn",
+        centre: float | None = None,
     ) -> None:
         self.penalty = checks.number("penalty", penalty)
         self.user_penalty = self.penalty if user_penalty is None else checks.number("user_penalty", user_penalty)

@@ -99,7 +99,9 @@ class _Backfit:
     def sweep(self, penalties: np.ndarray) -> None:
         for effect, counts, penalty in zip(self.effects, self._counts, penalties):
             for layer, (values, count) in enumerate(zip(effect.values, counts)):
-                effect.set(layer, (effect.totals(layer, self.residuals) + count * values) / (count + penalty), self.residuals)
+                effect.set(
+                    layer, (effect.totals(layer, self.residuals) + count * values) / (count + penalty), self.residuals
+                )
 
 
 def _estimate_penalties(prepared: list[tuple[GroupedEffect, np.ndarray]], train: Ratings) -> np.ndarray:

@@ -29,7 +29,9 @@ class Features:
     def of(self, rated: csr_array) -> np.ndarray:
         activity = (np.log1p(np.diff(rated.indptr)) - self._log_mean) / self._log_spread
         columns = [np.full(len(activity), 3), activity, activity**2 - 1]
-        return np.hstack([np.column_stack(columns), sparse_product(self._weighted(rated), self._basis)], dtype=np.float32)
+        return np.hstack(
+            [np.column_stack(columns), sparse_product(self._weighted(rated), self._basis)], dtype=np.float32
+        )
 
     def _weighted(self, rated: csr_array) -> csr_array:
         return weighted(rated, np.maximum(np.diff(rated.indptr), 1) ** -0.5, self._partner_weights)

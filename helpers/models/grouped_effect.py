@@ -71,7 +71,9 @@ def genre_shares(ratings: Ratings) -> np.ndarray:
 
 
 @compiled
-def _genre_layer(groups: np.ndarray, items: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _genre_layer(
+    groups: np.ndarray, items: np.ndarray, shares: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     rows, size = np.empty(len(items) + 1, np.uint32), 0
     for row in range(len(items)):
         rows[size] = row

@@ -16,7 +16,7 @@ class Posterior:
         sides = sampler.users, sampler.items
         self.count, self.noise = 0, 0.0
         self.product = RunningProduct((sampler.users.counts, sampler.items.counts), rank)
-        self.effects, self.unsteadiness, self.doubt = ([np.zeros(len(side.counts)) for side in sides] for _ in range(3))
+        self.effects, self.steadiness, self.doubt = ([np.zeros(len(side.counts)) for side in sides] for _ in range(3))
         self.time_means, self.time_variances = (
             [np.zeros(effect.values.shape[1]) for effect in sampler.time_effects] for _ in range(2)
         )
@@ -28,7 +28,7 @@ class Posterior:
         self.product.add(users.means[:, 1:], items.means[:, 1:])
         for at, (side, other) in enumerate([(users, items), (items, users)]):
             self.effects[at] += side.means[:, 0]
-            self.unsteadiness[at] += 1 / side.own_precisions
+            self.steadiness[at] += side.own_precisions
             self.doubt[at] += side.doubt(other)
         for at, effect in enumerate(sampler.time_effects):
             self.time_means[at] += effect.means

@@ -25,7 +25,9 @@ class RunningProduct:
     def mean(self) -> list[np.ndarray]:
         """Two factors whose product is the mean so far, strongest columns first."""
         self._cut_back()
-        return [side[:, : self._width] / (weights * self._terms**0.5) for side, weights in zip(self._sides, self._weights)]
+        return [
+            side[:, : self._width] / (weights * self._terms**0.5) for side, weights in zip(self._sides, self._weights)
+        ]
 
     def _append(self, factors: list[np.ndarray]) -> None:
         end = self._width + factors[0].shape[1]

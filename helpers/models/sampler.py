@@ -32,7 +32,15 @@ class TimeEffect(GroupedEffect):
 
 class Sampler:
     def __init__(
-        self, train: Ratings, spread: float, rank: int, features: int, details: bool, times: bool, own_noise: bool, seed: int
+        self,
+        train: Ratings,
+        spread: float,
+        rank: int,
+        features: int,
+        details: bool,
+        times: bool,
+        own_noise: bool,
+        seed: int,
     ) -> None:
         self._rng, self._own_noise, self._steps = np.random.default_rng(seed), own_noise, 0
         self._pairs, self._values = Pairs(train.user_codes, train.item_codes), (train.values - train.mean) / spread
@@ -64,7 +72,10 @@ class Sampler:
 
     def _draw_time_effects(self) -> None:
         sides = self.users, self.items
-        effects, factors = [side.vectors[:, 0].astype(float) for side in sides], [side.vectors[:, 1:].copy() for side in sides]
+        effects, factors = (
+            [side.vectors[:, 0].astype(float) for side in sides],
+            [side.vectors[:, 1:].copy() for side in sides],
+        )
         unexplained = self._values - score_pairs(self._pairs, 0.0, *effects, *factors)
         weights = pick(self.users.own_precisions * np.float64(self.noise_precision), self._pairs.users)
         weights *= pick(self.items.own_precisions, self._pairs.items)

@@ -64,7 +64,9 @@ class SgdMF(Model):
             diagonals = (cells[GRID * diagonal : GRID * (diagonal + 1)] for diagonal in rng.permutation(GRID))
             squares = sum(sum(run(partial(learn, rate), diagonal)) for diagonal in diagonals)
             if not squares <= 4 * len(train):  # twice the error of the mean, or NaN
-                raise DivergenceError(f"SgdMF diverged in epoch {len(self.history) + 1} at rate={self.rate}. Lower the rate.")
+                raise DivergenceError(
+                    f"SgdMF diverged in epoch {len(self.history) + 1} at rate={self.rate}. Lower the rate."
+                )
             self.history.append(float(spread * np.sqrt(learn(0, watched) / max(len(watched), 1))))
         for share in (0.4, 0.2, 0.1):
             learn(share * min(self.rate, 0.05), watched)
@@ -92,7 +94,7 @@ def _start(counts: np.ndarray, width: int, rng: np.random.Generator) -> np.ndarr
 
 
 def _arrange(train: Ratings, spread: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """The standardised ratings cell by cell, diagonal by diagonal, and last the watched slice; and where each starts."""
+    """Where each cell starts, and the standardised ratings: cell by cell along each diagonal, then the slice."""
     n_users, n_items = train.shape
     tiles_each = -(-n_users // (GRID * TILE))
     user_tiles = (np.arange(n_users) * (GRID * tiles_each) // n_users).astype(np.uint32)
@@ -144,7 +146,10 @@ def _shuffle(rows: np.ndarray, starts: np.ndarray, state: np.uint64) -> None:
     for tile in range(len(starts) - 1):
         for at in range(starts[tile + 1] - 1, starts[tile], -1):
             state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-            one, other = rows[at], rows[starts[tile] + (np.int64(state >> np.uint64(33)) * (at + 1 - starts[tile]) >> 31)]
+            one, other = (
+                rows[at],
+                rows[starts[tile] + (np.int64(state >> np.uint64(33)) * (at + 1 - starts[tile]) >> 31)],
+            )
             one["user"], other["user"] = other["user"], one["user"]
             one["item"], other["item"] = other["item"], one["item"]
             one["value"], other["value"] = other["value"], one["value"]

@@ -36,7 +36,9 @@ class Side:
         self.partners, self.counts = partners.view(np.uint32), np.diff(self.starts)
         self._unrated = np.flatnonzero(self.counts == 0)
 
-        rated = csr_array((np.ones(len(partners), np.float32), partners, self.starts.astype(np.int32)), (rows, shape[1]))
+        rated = csr_array(
+            (np.ones(len(partners), np.float32), partners, self.starts.astype(np.int32)), (rows, shape[1])
+        )
         self.describe = Features(rated, min(n_features, MOST_FEATURE_CELLS // rows))
         self._features = np.hstack(
             [self.describe.of(rated), *(np.pad(family, ((0, 1), (0, 0))) for family in details)], dtype=np.float32
@@ -59,12 +61,16 @@ class Side:
         """The Normal-Wishart step, and then a penalty for each family of features."""
         size = self.vectors.shape[1]
         self.vectors[self._unrated] = 0  # rows with no ratings say nothing about the prior
-        root = np.linalg.cholesky(self._feature_gram * (1 + 1e-5 * np.eye(len(self._families))) + np.diag(self._penalties))
+        root = np.linalg.cholesky(
+            self._feature_gram * (1 + 1e-5 * np.eye(len(self._families))) + np.diag(self._penalties)
+        )
         explained = _solve(root, gram(self._features, self.vectors))
         scatter = np.linalg.cholesky(gram(self.vectors) - explained.T @ explained + np.eye(size))
         # Bartlett's decomposition gives a square root of the Wishart draw.
         freedom = len(self.counts) - len(self._unrated) + size
-        bartlett = np.tril(rng.standard_normal((size, size)), -1) + np.diag(np.sqrt(rng.chisquare(freedom - np.arange(size))))
+        bartlett = np.tril(rng.standard_normal((size, size)), -1) + np.diag(
+            np.sqrt(rng.chisquare(freedom - np.arange(size)))
+        )
         precision_root = _solve(scatter, bartlett, transposed=True)
         self.precision = precision_root @ precision_root.T
         noise = (scatter @ _solve(bartlett, rng.standard_normal(explained.shape).T, transposed=True)).T
@@ -86,7 +92,9 @@ class Side:
             return draw_rows(*ratings, partners, *prior, *results)
 
         if not all(in_parallel(draw, range(len(self._blocks)))) or not np.isfinite(self.squared_errors).all():
-            raise DivergenceError("BayesianMF diverged: the ratings are fitted too exactly for its arithmetic. Lower the rank.")
+            raise DivergenceError(
+                "BayesianMF diverged: the ratings are fitted too exactly for its arithmetic. Lower the rank."
+            )
 
     def draw_own_precisions(self, shape: float, noise_precision: float, rng: np.random.Generator) -> None:
         """How steady each row's ratings are, under a Gamma prior with mean 1."""

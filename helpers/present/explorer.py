@@ -23,8 +23,13 @@ class Explorer(widgets.VBox):
         levels = levels if len(levels) <= 21 else np.linspace(*train.scale, 21)
         self.search = widgets.Text(description="Search", placeholder="part of a title")
         self.matches = widgets.Select(description="Titles", rows=6, layout={"width": "36em"})
-        self.rating = widgets.SelectionSlider(description="Rating", options=[(f"{x:g}", x) for x in levels], value=levels[-1])
-        self.rate, self.forget = widgets.Button(description="Rate", button_style="primary"), widgets.Button(description="Forget")
+        self.rating = widgets.SelectionSlider(
+            description="Rating", options=[(f"{x:g}", x) for x in levels], value=levels[-1]
+        )
+        self.rate, self.forget = (
+            widgets.Button(description="Rate", button_style="primary"),
+            widgets.Button(description="Forget"),
+        )
         self.clear = widgets.Button(description="Start afresh")
         self.diversity = widgets.FloatSlider(0, max=1, step=0.05, description="Diversity")
         self.history, self.list = widgets.HTML(), widgets.HTML()
@@ -52,9 +57,19 @@ class Explorer(widgets.VBox):
         if rated is not None:
             self._rated = {code: value for code, value in rated.items() if code is not None and value is not None}
         said = "; ".join(f"{self._catalogue.labels[code]}: {value:g}" for code, value in self._rated.items())
-        self.history.value = f"<p class='tex2jax_ignore mathjax_ignore'><b>Rated:</b> {html.escape(said) or 'nothing yet'}</p>"
+        self.history.value = (
+            f"<p class='tex2jax_ignore mathjax_ignore'><b>Rated:</b> {html.escape(said) or 'nothing yet'}</p>"
+        )
         table = recommend_new(self._model, self.ratings, self._n, rerank="mmr", strength=self.diversity.value)
         table = table.assign(because=table["because"].map("; ".join)).drop(columns="item")
-        self.list.value = table.rename(columns={"predicted_rating": "predicted"}).to_html(
-            index=False, border=0, justify="left", float_format="{:.1f}".format, classes="tex2jax_ignore mathjax_ignore"
-        ).replace("<td>", "<td style='padding-right: 1.5em'>")
+        self.list.value = (
+            table.rename(columns={"predicted_rating": "predicted"})
+            .to_html(
+                index=False,
+                border=0,
+                justify="left",
+                float_format="{:.1f}".format,
+                classes="tex2jax_ignore mathjax_ignore",
+            )
+            .replace("<td>", "<td style='padding-right: 1.5em'>")
+        )

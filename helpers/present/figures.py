@@ -78,9 +78,15 @@ def label_points(axes: Axes, points: np.ndarray, labels: list[str], most: int = 
     axes.figure.draw_without_rendering()  # type: ignore[union-attr]
     frame, taken = axes.get_window_extent(), []
     for point, label in zip(points, labels):
-        text = axes.annotate(label, point, (0, 3), textcoords="offset points", ha="center", fontsize=6.5, in_layout=False)
+        text = axes.annotate(
+            label, point, (0, 3), textcoords="offset points", ha="center", fontsize=6.5, in_layout=False
+        )
         box = text.get_window_extent().padded(4)
-        if len(taken) >= most or box.count_overlaps(taken) or not all(frame.contains(*corner) for corner in box.corners()):
+        if (
+            len(taken) >= most
+            or box.count_overlaps(taken)
+            or not all(frame.contains(*corner) for corner in box.corners())
+        ):
             text.remove()
         else:
             taken.append(box)

@@ -13,7 +13,9 @@ from helpers.present import parameters
 FEWEST_RATINGS = 50
 
 
-def begin(dataset: Source, items: Source | None = None, columns: Columns = None, date_order: str | None = None) -> Ratings:
+def begin(
+    dataset: Source, items: Source | None = None, columns: Columns = None, date_order: str | None = None
+) -> Ratings:
     """Check what papermill was given, load the ratings, and note for results.json which they were."""
     from IPython import get_ipython
     from IPython.display import display
@@ -29,11 +31,12 @@ def begin(dataset: Source, items: Source | None = None, columns: Columns = None,
 
 
 def load_for_report(dataset: Source, items: Source | None, columns: Columns, date_order: str | None) -> Ratings:
-    ratings = load(dataset, items or None if isinstance(items, str) else items, columns, date_order)
+    ratings = load(dataset, items, columns, date_order)
     if len(ratings) < FEWEST_RATINGS:
+        source = dataset if isinstance(dataset, str) else ratings.name
         raise InputError(
-            f"{dataset if isinstance(dataset, str) else ratings.name}: {len(ratings)} ratings are too few to split into "
-            f"training, test and validation sets. The report needs at least {FEWEST_RATINGS}."
+            f"{source}: {len(ratings)} ratings are too few to split into training, test and validation sets. "
+            f"The report needs at least {FEWEST_RATINGS}."
         )
     return replace(ratings, name=known_as(ratings) or ratings.name)
 

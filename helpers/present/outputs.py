@@ -60,7 +60,11 @@ def _joined(sentences: Any) -> str:
 
 def _cell(cell: Any, digits: int, is_share: bool) -> str:
     if isinstance(cell, Estimate):
-        return f"{fixed(cell.value, digits)} ({span(cell, digits)})".replace(" to ", "&nbsp;to&nbsp;") if math.isfinite(cell.value) else "–"
+        return (
+            f"{fixed(cell.value, digits)} ({span(cell, digits)})".replace(" to ", "&nbsp;to&nbsp;")
+            if math.isfinite(cell.value)
+            else "–"
+        )
     if isinstance(cell, list):
         return "; ".join(map(plain, cell)) or "–"
     if pd.isna(cell):

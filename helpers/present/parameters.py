@@ -22,7 +22,14 @@ RULES: dict[str, Callable[[str, Any], object]] = {
     "folds": partial(checks.whole, least=2, most=20),
     **dict.fromkeys(["rank", "seeds", "draws", "list_length", "rounds"], _POSITIVE),
 }
-_KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text", list: "a list", dict: "a mapping"}
+_KINDS = {
+    bool: "true or false",
+    int: "a whole number",
+    float: "a number",
+    str: "text",
+    list: "a list",
+    dict: "a mapping",
+}
 
 
 def assignments(source: str) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from helpers.evaluation.bootstrap import Estimate
+from helpers.evaluation.scores import Score
 
 
 def plain(text: Any) -> str:
@@ -37,6 +38,10 @@ def count(number: float, noun: str) -> str:
     return f"{round(number, 2):,.10g} {noun}{'' if number == 1 else 's'}"
 
 
+def rmse_in_words(score: Score, digits: int = 4) -> str:
+    return f"an RMSE of {fixed(score.rmse, digits)}" if score.rows else "no RMSE at all, as no row is scored"
+
+
 def listed(words: Iterable[str], joint: str = "and") -> str:
     *most, last = list(words) or ["none"]
     return f"{', '.join(most)} {joint} {last}" if most else last
@@ -58,7 +63,8 @@ def versus(gain: Estimate, other: str, digits: int = 4) -> str:
         return f"ties with {other}"
     digits = max(digits, 1 - math.floor(math.log10(reach)))
     if not gain.sign:
-        return f"cannot be told apart from {other} (a gain of {fixed(gain.value, digits)}, 95% interval {span(gain, digits)})"
+        figures = f"a gain of {fixed(gain.value, digits)}, 95% interval {span(gain, digits)}"
+        return f"cannot be told apart from {other} ({figures})"
     size = Estimate(abs(gain.value), *sorted([abs(gain.low), abs(gain.high)]))
     verb = "beats" if gain.sign > 0 else "trails"
     return f"{verb} {other} by {fixed(size.value, digits)} (95% interval {span(size, digits)})"

@@ -41,7 +41,9 @@ def build(chapters: list[Chapter], formats: list[str], out: Path, note: str) -> 
                 list(pool.map(lambda each: writers[each](manuscript, made / f"report.{each}"), formats))
             publish.publish(made, out, names, results)
     except OSError as error:
-        raise InputError(f"{out}: the report cannot be written there ({error.strerror}). Choose another --out.") from None
+        raise InputError(
+            f"{out}: the report cannot be written there ({error.strerror}). Choose another --out."
+        ) from None
     return [out / name for name in [*reports, publish.RESULTS]]
 
 

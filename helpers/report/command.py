@@ -21,7 +21,9 @@ from helpers.checks import InputError
 @click.option("--chapters", metavar="1-5,8", help="Which chapters to run.  [default: all]")
 @click.option("--format", "formats", default="html,pdf", show_default=True, metavar="LIST", help="What to write.")
 @click.option("--seed", metavar="N", help="The seed of every split and model.  [default: 1]")
-@click.option("-p", "pairs", nargs=2, multiple=True, metavar="NAME VALUE", help="A parameter; 7.NAME for chapter 7 alone.")
+@click.option(
+    "-p", "pairs", nargs=2, multiple=True, metavar="NAME VALUE", help="A parameter; 7.NAME for chapter 7 alone."
+)
 @click.option("--note", default="", help="A remark for the title page.")
 @click.option("--out", type=Path, metavar="DIR", help="Where to write.  [default: reports/<data name>]")
 @click.option("--notebooks", type=Path, metavar="DIR", help="Run the numbered notebooks of this folder.")
@@ -53,7 +55,9 @@ def main(
     try:
         if copy_notebooks:
             return _copy(built_in_folder(), copy_notebooks)
-        wanted = list(dict.fromkeys(checks.one_of("format", each.strip().lower(), ["html", "pdf"]) for each in formats.split(",")))
+        wanted = list(
+            dict.fromkeys(checks.one_of("format", each.strip().lower(), ["html", "pdf"]) for each in formats.split(","))
+        )
         data = dict(pairs).get("dataset", data)
         if data is not None and full:
             raise InputError("--full runs on the studies' data and --data on yours. Choose one.")
@@ -64,7 +68,10 @@ def main(
             options = {"dataset": dataset, "seed": seed}
             if dataset == data or (data is None and dataset == (movielens or filmtrust)):
                 options |= {"items": items, "columns": columns, "date_order": date_order}
-            assign([chapter], [(name, text) for name, text in options.items() if text is not None and name in chapter.defaults])
+            assign(
+                [chapter],
+                [(name, text) for name, text in options.items() if text is not None and name in chapter.defaults],
+            )
         assign(chosen, [pair for pair in pairs if pair[0] != "dataset"])
         name = "full" if full else Path(data or movielens or filmtrust or "sample").resolve().name.partition(".")[0]
         for path in build(chosen, wanted, out or Path("reports", name or "ratings"), note):

@@ -32,9 +32,13 @@ def write_manuscript(
         title = heading[1] if heading else plain(chapter.path.stem.lstrip("0123456789_ -").replace("_", " "))
         text = text.replace(heading[0].strip(), "", 1) if heading else text
         parts.append({**results["chapters"][chapter.path.stem], "key": key, "title": title, "text": text})
-    environment = jinja2.Environment(loader=jinja2.FileSystemLoader(TEMPLATES), trim_blocks=True, comment_start_string="<#")
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(TEMPLATES), trim_blocks=True, comment_start_string="<#"
+    )
     environment.filters.update(plain=plain, ranges=_ranges)
-    book = environment.get_template("book.md.j2").render(parts=parts, data=results["data"], settings=_settings(parts), note=note)
+    book = environment.get_template("book.md.j2").render(
+        parts=parts, data=results["data"], settings=_settings(parts), note=note
+    )
     (folder / "book.md").write_text(book, "utf-8")
     return folder / "book.md"
 
@@ -45,7 +49,9 @@ def _settings(parts: list[dict]) -> list[str]:
     for part in parts:
         for name, value in part["parameters"].items():
             if name not in DATA_PARAMETERS[:1] and value not in (None, "", {}):
-                shown = f"{len(value)} given" if isinstance(value, dict | list) else json.dumps(value, ensure_ascii=False)
+                shown = (
+                    f"{len(value)} given" if isinstance(value, dict | list) else json.dumps(value, ensure_ascii=False)
+                )
                 values.setdefault(name, {}).setdefault(shown, []).append(part["number"])
     return [
         f"{name} = {shown}" + (f" (chapters {_ranges(numbers)})" if len(each) > 1 else "")

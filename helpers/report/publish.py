@@ -59,13 +59,19 @@ def _refuse_strangers(out: Path, names: list[str]) -> None:
     ours = [] if before is None else [*before, RESULTS]
     for path in (out / name for name in [*names, RESULTS] if name not in ours):
         if os.path.lexists(path) or path.parent.is_file():
-            raise InputError(f"{path} is in the way, and rating-report did not write it. Move it, or choose another --out.")
+            raise InputError(
+                f"{path} is in the way, and rating-report did not write it. Move it, or choose another --out."
+            )
 
 
 def _written_before(out: Path) -> dict[str, str] | None:
     try:
         results = json.loads((out / RESULTS).read_bytes())
-        inside = {name: digest for name, digest in results["files"].items() if (out / name).resolve().is_relative_to(out.resolve())}
+        inside = {
+            name: digest
+            for name, digest in results["files"].items()
+            if (out / name).resolve().is_relative_to(out.resolve())
+        }
         return inside if results["generator"] == GENERATOR else None
     except (OSError, ValueError, KeyError, TypeError, AttributeError):
         return None

@@ -13,7 +13,9 @@ GENERATOR = "rating-report"
 LIBRARIES = "rating-report numpy scipy pandas numba pyarrow matplotlib seaborn papermill nbconvert typst"
 
 
-def collect(chapters: list[Chapter], notebooks: list[nbformat.NotebookNode], checked: dict[tuple, dict]) -> dict[str, Any]:
+def collect(
+    chapters: list[Chapter], notebooks: list[nbformat.NotebookNode], checked: dict[tuple, dict]
+) -> dict[str, Any]:
     """`checked` describes each chapter's data as it was before the run."""
     data: dict[str, dict] = {}
     records = {}

@@ -37,7 +37,10 @@ class OwnKernel(AsyncKernelManager):
     @property
     def kernel_spec(self) -> KernelSpec:
         options = ["--InteractiveShellApp.ignore_cwd=True", "--HistoryManager.enabled=False"]
-        return KernelSpec(argv=[sys.executable, "-P", "-m", "ipykernel_launcher", "-f", "{connection_file}", *options], language="python")
+        return KernelSpec(
+            argv=[sys.executable, "-P", "-m", "ipykernel_launcher", "-f", "{connection_file}", *options],
+            language="python",
+        )
 
     async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
         await super().start_kernel(**options, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
@@ -59,7 +62,10 @@ class Runner:
         shared = sorted((chapter for chapter in chapters if not chapter.alone), key=lambda chapter: -chapter.number)
         batches = [shared, *([chapter] for chapter in chapters if chapter.alone)]  # later chapters take longer
         shape = "{desc} {percentage:3.0f}%|{bar:25}| {elapsed}{postfix}"
-        with tqdm(desc="Chapters", total=cells, bar_format=shape, mininterval=1) as bar, ThreadPoolExecutor(self._workers) as pool:
+        with (
+            tqdm(desc="Chapters", total=cells, bar_format=shape, mininterval=1) as bar,
+            ThreadPoolExecutor(self._workers) as pool,
+        ):
             running: set = set()
             try:
                 for batch in batches:
@@ -98,7 +104,9 @@ class Runner:
             self._kernels.add(kernel)
             options = {"progress_bar": False, "request_save_on_cell_execute": False, "autosave_cell_every": 0}
             try:
-                executed = papermill.execute_notebook(notebook, output, chapter.given, km=kernel, on_cell_executed=count, **options)
+                executed = papermill.execute_notebook(
+                    notebook, output, chapter.given, km=kernel, on_cell_executed=count, **options
+                )
             except Exception as error:
                 if not self._stopping.is_set() or not self.unfinished:
                     self.unfinished.append(output)

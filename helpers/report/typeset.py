@@ -24,7 +24,9 @@ def write_pdf(manuscript: Path, target: Path) -> None:
     try:
         typst.compile(str(source), str(target), font_paths=[str(Path(matplotlib.get_data_path(), "fonts", "ttf"))])
     except typst.TypstError as error:
-        raise InputError(f"The PDF could not be set ({error}). Check the maths and images of any notebook you changed.") from None
+        raise InputError(
+            f"The PDF could not be set ({error}). Check the maths and images of any notebook you changed."
+        ) from None
 
 
 def _pandoc(manuscript: Path, target: Path, template: str, options: list[str]) -> None:

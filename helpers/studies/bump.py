@@ -113,7 +113,10 @@ def _tally(
     most: np.ndarray,
     at_low: np.ndarray,
 ) -> None:
-    per_unit, beyond = (BINS - 1) / max(high - low, 1 / DECIMALS), high + 1 / DECIMALS if high < top - 1 / DECIMALS else np.inf
+    per_unit, beyond = (
+        (BINS - 1) / max(high - low, 1 / DECIMALS),
+        high + 1 / DECIMALS if high < top - 1 / DECIMALS else np.inf,
+    )
     for item in range(len(block)):
         for prediction in block[item]:
             if prediction <= beyond:

@@ -1,6 +1,6 @@
 """The FilmTrust study's protocol: cells drawn column by column, raw independent biases, a clip to 1..5."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from helpers.compute import group_order, in_parallel, pick
 from helpers.data.r_random import RRandom
 from helpers.data.ratings import Ratings
 from helpers.data.splits import Split, hold_out
-from helpers.evaluation.scores import Score, evaluate
+from helpers.evaluation.scores import BOTH_WAYS, Score, evaluate
 from helpers.models.base import Model
 from helpers.models.biases import Biases
 from helpers.models.funk_svd import FunkSVD
@@ -61,15 +61,22 @@ def score(model: Model, test: Ratings) -> Score:
     return scored.on(scored.known)
 
 
+def both_ways(fitted: Mapping[str, Model], test: Ratings) -> pd.DataFrame:
+    """Each RMSE as the study computes it, and beside it on every row, with every model clipped to the true scale."""
+    scores = {name: score(model, test) for name, model in fitted.items()}
+    rows = {
+        name: (each.rmse, len(test) - each.rows, evaluate(fitted[name], test).rmse) for name, each in scores.items()
+    }
+    return pd.DataFrame.from_dict(rows, "index", columns=BOTH_WAYS).rename_axis("Model")
+
+
 def over_seeds(
     ratings: Ratings, make: Callable[[], dict[str, Model]], seeds: Sequence[int], test_share: float = 0.2
 ) -> pd.DataFrame:
     """Each model's RMSE on each seed's split, the study's way and on every row."""
 
-    def run(seed: int) -> list[tuple[int, str, float, float]]:
+    def run(seed: int) -> pd.DataFrame:
         train, test = split(ratings, seed, test_share)
-        fitted = {name: model.fit(train) for name, model in make().items()}
-        return [(seed, name, score(model, test).rmse, evaluate(model, test).rmse) for name, model in fitted.items()]
+        return both_ways({name: model.fit(train) for name, model in make().items()}, test).assign(Seed=seed)
 
-    rows = [row for rows in in_parallel(run, seeds, "Seeds") for row in rows]
-    return pd.DataFrame(rows, columns=["seed", "model", "study's way", "every row"])
+    return pd.concat(in_parallel(run, seeds, "Seeds")).reset_index()

@@ -1,19 +1,23 @@
 """The MovieLens study's protocol: four partitions from one random stream, no clipping, unknown rows unscored."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from helpers import checks
 from helpers.data.pruning import cutoff, prune
 from helpers.data.r_random import RRandom
 from helpers.data.ratings import Ratings
 from helpers.data.splits import Split, hold_out
-from helpers.evaluation.scores import Score, evaluate
+from helpers.evaluation.scores import BOTH_WAYS, Score, evaluate
 from helpers.evaluation.search import Curve, Tuner
 from helpers.models.base import Model
 from helpers.models.biases import Biases
+from helpers.models.global_mean import GlobalMean
 
 TARGET = 0.86490  # on MovieLens 10M
 HAND_CUTOFFS = 5, 21  # the study's code keeps movies with more than 4 ratings and users with more than 20
@@ -36,9 +40,7 @@ class Stage(NamedTuple):
 class MovieLensStudy:
     """Each partition takes up the random stream where the one before left it, so asking for one draws all before it."""
 
-    def __init__(
-        self, ratings: Ratings, seed: int = 1, test_share: float = 0.2, percentile: float = 10
-    ) -> None:
+    def __init__(self, ratings: Ratings, seed: int = 1, test_share: float = 0.2, percentile: float = 10) -> None:
         self.test_share = checks.share("test_share", test_share)
         self.percentile = checks.number("percentile", percentile, 0, 100)
         self._random = RRandom(seed, "Rounding")
@@ -81,8 +83,23 @@ class MovieLensStudy:
 
 
 def score(model: Model, test: Ratings) -> Score:
-    """The study never clips."""
-    return evaluate(model, test, clip=False)
+    """The study never clips. A row is unknown, R's NA, only if the model needs an effect that it lacks."""
+    scored, none = evaluate(model, test, clip=False), np.zeros(len(test), bool)
+    if isinstance(model, GlobalMean):
+        return replace(scored, unknown_user=none, unknown_item=none)
+    return replace(scored, unknown_user=none) if isinstance(model, Biases) and model.method == "items only" else scored
+
+
+def unshrunk_results(split: Split) -> dict[str, Score]:
+    """The first three rows of the study's table of results."""
+    models = {"Mean": GlobalMean(), "Item effect": Biases(0, method="items only"), "Item and user effects": Biases(0)}
+    return {name: score(model.fit(split.train), split.test) for name, model in models.items()}
+
+
+def both_ways(scores: Mapping[str, Score]) -> pd.DataFrame:
+    """Each RMSE as the study computes it, and beside it on every row."""
+    rows = {name: (each.on(each.known).rmse, each.unknown_rows, each.rmse) for name, each in scores.items()}
+    return pd.DataFrame.from_dict(rows, "index", columns=BOTH_WAYS).rename_axis("Model")
 
 
 def tuner(split: Split, centre: float | None = None) -> Tuner:
@@ -91,6 +108,6 @@ def tuner(split: Split, centre: float | None = None) -> Tuner:
 
 
 def tuned(split: Split, centre: float | None = None) -> tuple[Biases, Curve]:
-    """The model with the best whole-number penalty, fitted on the split's training set, and the search that chose it."""
+    """The fitted model with the best whole-number penalty, and the search that chose it."""
     curve = tuner(split, centre).search()
     return Biases(curve.best, centre=centre).fit(split.train), curve

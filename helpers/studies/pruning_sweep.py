@@ -1,0 +1,61 @@
+"""Pruning put to a fair test: only the training set is pruned, so every setting faces the same test rows."""
+
+from collections.abc import Sequence
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from helpers.compute import in_parallel, progress
+from helpers.data import splits
+from helpers.data.pruning import cutoff, prune
+from helpers.data.ratings import Ratings
+from helpers.data.splits import Split
+from helpers.studies import movielens
+
+FIGURES = ["penalty", "study", "every_row", "share_scored"]
+
+
+def sweep(split: Split, percentiles: Sequence[float], together: bool = False) -> pd.DataFrame:
+    """Retune and score at each pair of item and user percentiles or, `together`, only where the two are equal.
+
+    A pair that leaves no ratings has NaN for its figures.
+    """
+    train, test = split.train.without_times(), split.test.without_times()
+    pairs = list(zip(percentiles, percentiles) if together else product(percentiles, repeat=2))
+    cutoffs = [
+        (np.ceil(cutoff(train.item_counts, item)), np.ceil(cutoff(train.user_counts, user))) for item, user in pairs
+    ]
+
+    def with_item_cutoff(least_per_item: float) -> dict[tuple[float, float], list[float]]:
+        left = prune(train, least_per_item)
+        return {pair: _figures(prune(left, 0, pair[1]), test) for pair in set(cutoffs) if pair[0] == least_per_item}
+
+    parts = in_parallel(with_item_cutoff, sorted({least for least, _ in cutoffs}), "Pruning")
+    found = {pair: figures for part in parts for pair, figures in part.items()}
+    return pd.DataFrame(
+        [[*pair, *found[least]] for pair, least in zip(pairs, cutoffs)], columns=["items", "users", *FIGURES]
+    )
+
+
+def by_size(
+    ratings: Ratings, shares: Sequence[float], percentiles: Sequence[float], seeds: Sequence[int]
+) -> pd.DataFrame:
+    """The sweep on random shares of the users. RMSEs are given as changes from no pruning, which must come first."""
+    runs = []
+    for share, seed in progress(list(product(shares, seeds)), "Sizes"):
+        sample = splits.sample_users(ratings.without_times(), share, seed)
+        if len(sample) >= movielens.FEWEST_TO_SPLIT:
+            run = sweep(splits.split(sample, 0.2, seed), percentiles, together=True)
+            run[["study", "every_row"]] -= run.loc[0, ["study", "every_row"]]
+            runs.append(run.assign(share=share, seed=seed, ratings=len(sample)))
+    return pd.concat(runs, ignore_index=True).rename(columns={"items": "percentile"}).drop(columns="users")
+
+
+def _figures(train: Ratings, test: Ratings) -> list[float]:
+    if not len(train):
+        return [np.nan] * len(FIGURES)
+    model, curve = movielens.tuned(Split(train, test))
+    scored = movielens.score(model, test)
+    share = 1 - scored.unknown_rows / scored.rows
+    return [curve.best, curve.lowest if share else np.nan, scored.rmse, share]

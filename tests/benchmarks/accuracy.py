@@ -1,0 +1,71 @@
+"""Accuracy on real ratings. The tests hold these figures to their targets, and the benchmark prints them."""
+
+import numpy as np
+import pandas as pd
+from support import peer_split, real
+
+import helpers as h
+from helpers.lists.fold_in import NewUser
+from helpers.models.base import Pairs
+from helpers.studies.movielens import MovieLensStudy
+
+
+def splits(name, seeds=range(3)):
+    ratings = h.load(real(name))
+    if name == "ml-10m":
+        study = MovieLensStudy(ratings)
+        return [(study.edx, study.validation)]
+    share = 0.2 if name == "filmtrust" else 0.1
+    return [tuple(map(ratings.take, peer_split(ratings, share, seed))) for seed in seeds]
+
+
+def inside(model, test):
+    """The share of ratings within their 90% interval, for the lightest and the heaviest third of the users."""
+    asked, counts = test.to_frame(), model.train.user_counts
+    held = asked["rating"].between(*model.interval(asked["user"], asked["item"], asked.get("timestamp")))
+    light, heavy = np.quantile(counts, [1 / 3, 2 / 3])
+    activity = counts[test.user_codes]
+    return {"inside, light users": held[activity <= light].mean(), "inside, heavy users": held[activity > heavy].mean()}
+
+
+def small_data(name):
+    fitted = [(h.BayesianMF().fit(train), test) for train, test in splits(name)]
+    return pd.DataFrame({"rmse": h.evaluate(*case).rmse, **inside(*case)} for case in fitted).mean().to_dict()
+
+
+def effects(name):
+    study = MovieLensStudy(h.load(real(name)))
+    full, tuned = (
+        h.evaluate(model.fit(study.edx), study.validation) for model in (h.Effects(), h.search_penalty(study.edx))
+    )
+    return {"rmse": full.rmse, "gain": tuned.rmse - full.rmse}
+
+
+def lists(name):
+    found = []
+    for train, test in splits(name):
+        model = h.SgdMF().fit(train)
+        options = {}, {"by": "popularity"}, {"rerank": "long tail", "strength": 0.9}
+        default, popular, boosted = (h.evaluate_lists(h.recommend(model, **each), train, test) for each in options)
+        ratios = {
+            "long tail: coverage": (boosted / default)["coverage"],
+            "long tail: nDCG": (boosted / default)["ndcg"],
+        }
+        found.append({"nDCG": default["ndcg"], "nDCG over most popular": (default / popular)["ndcg"], **ratios})
+    return pd.DataFrame(found).mean().to_dict()
+
+
+def folding_in(name):
+    """For a tenth of the users, their RMSE when folded in less that after a refit. Neither is told the test times."""
+    train, test = splits(name, [0])[0]
+    test = test.take(test.user_codes % 10 == 0)
+    gaps = {}
+    for kind in h.Biases, h.SgdMF, h.BayesianMF:
+        model, folded = kind().fit(train.take(train.user_codes % 10 > 0)), np.empty(len(test))
+        for user in np.unique(test.user_codes):
+            own, asked = train.user_codes == user, test.user_codes == user
+            folded[asked] = NewUser(model, train.item_codes[own], train.values[own]).predictions[test.item_codes[asked]]
+        refitted = kind().fit(train).score(Pairs(test.user_codes, test.item_codes))
+        errors = [np.sqrt(np.mean((each.clip(*train.scale) - test.values) ** 2)) for each in (folded, refitted)]
+        gaps[kind.__name__] = errors[0] - errors[1]
+    return gaps

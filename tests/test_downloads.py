@@ -1,0 +1,70 @@
+"""Named data sets, against servers on loopback."""
+
+import datetime
+import hashlib
+import io
+import ssl
+import zipfile
+
+import pytest
+import trustme
+
+import helpers as h
+from helpers.data import named
+
+packed = io.BytesIO()
+with zipfile.ZipFile(packed, "w") as archive:
+    archive.writestr("ratings.txt", "1 1 2\n1 2 3.5\n2 1 4\n")
+ARCHIVE = packed.getvalue()
+
+
+@pytest.fixture
+def point_at(monkeypatch, tmp_path):
+    monkeypatch.setenv("RATING_REPORT_CACHE", str(tmp_path / "cache"))
+
+    def point_at(server):
+        checksum = f"md5:{hashlib.md5(ARCHIVE).hexdigest()}"
+        monkeypatch.setitem(named.DOWNLOADS, "filmtrust", named.Download(server.address, checksum))
+        return server
+
+    return point_at
+
+
+def refused(server, cause, tmp_path):
+    with pytest.raises(ValueError, match=f"{cause}.*{server.address} by hand and pass its path"):
+        h.load("filmtrust")
+    assert not list(tmp_path.glob("cache/downloads/*"))
+
+
+def test_downloads_once(serve, point_at, tmp_path):
+    server = point_at(serve(ARCHIVE))
+    assert [len(h.load("filmtrust")) for _ in range(2)] == [3, 3]
+    assert server.requests == 1
+    assert (tmp_path / "cache/downloads/filmtrust.zip").exists()
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [
+        ({"content": b"something else"}, "wrong checksum"),
+        ({"content": ARCHIVE[:40], "claimed_length": len(ARCHIVE)}, "connection was cut"),
+        ({"content": b"gone", "status": 404}, "answered 404"),
+    ],
+)
+def test_bad_answers(serve, point_at, tmp_path, answer, cause):
+    refused(point_at(serve(**answer)), cause, tmp_path)
+
+
+def test_offline(serve, point_at, tmp_path):
+    server = point_at(serve(ARCHIVE))
+    server.shutdown()
+    server.server_close()
+    refused(server, "offline", tmp_path)
+
+
+def test_a_lapsed_certificate(serve, point_at, tmp_path, monkeypatch):
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1", not_after=datetime.datetime(2020, 1, 1)).configure_cert(context)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "ca.pem"))
+    refused(point_at(serve(ARCHIVE, tls=context)), "certificate has lapsed", tmp_path)
