@@ -16,9 +16,11 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 # Loops release the GIL, so plain threads run them in parallel and Ctrl-C is heard between tasks.
-compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
+compiled: Callable[[Callable], Any] = numba.njit(cache=True, nogil=True, error_model="numpy")
 # May reorder sums, which lets them use SIMD, but keeps NaN and infinity meaningful.
-vectorised = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz", "arcp"})
+vectorised: Callable[[Callable], Any] = numba.njit(
+    cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz", "arcp"}
+)
 
 THREADS: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 

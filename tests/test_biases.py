@@ -33,7 +33,8 @@ def test_joint_effects_solve_the_ridge_regression():
     ratings = h.load(planted(30, 20))
     design = pd.get_dummies(ratings.to_frame()[["user", "item"]].astype("category")).to_numpy(float)
     expected = np.linalg.solve(
-        design.T @ design + np.diag([7] * 30 + [2] * 20), design.T @ (ratings.values - ratings.mean)
+        design.T @ design + np.diag([7] * ratings.n_users + [2] * ratings.n_items),
+        design.T @ (ratings.values - ratings.mean),
     )
     model = h.Biases(2, 7, "joint").fit(ratings)
     assert np.concatenate([model.user_effects, model.item_effects]) == pytest.approx(expected, abs=1e-4)

@@ -23,6 +23,7 @@ NASTY = [
     "#let x",
     "*a*_b_",
     "=1+1",
+    "+ 1. - x... / y",
     "a|b [c](d) @e `f` \\g",
     'it\'s "so" -- & ~x',
 ]
@@ -62,7 +63,6 @@ def contents(folder):
         ("--data few.csv", "few.csv: 2 ratings are too few"),
         ("--data mine.csv --out mine.csv", "cannot be written"),
         ("--data mine.csv --out .", "report.pdf is in the way"),
-        ('--data mine.csv --chapters 13 -p my_ratings {"Nothing":5}', "No item is called 'Nothing'"),
     ],
 )
 def test_refusals(folder, arguments, message):

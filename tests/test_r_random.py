@@ -29,7 +29,7 @@ def test_samples_and_leaves_the_stream_where_r_does(case):
     assert stream.uniform(1)[0] == pytest.approx(case["next_runif"], abs=1e-15)
 
 
-@pytest.mark.parametrize("case", R["partition_small"])
+@pytest.mark.parametrize("case", [case for case in R["partition_small"] if "positions" in case])  # R refuses others
 def test_small_partitions(case):
     stream = RRandom(case["seed"], case["sample_kind"])
     assert np.flatnonzero(stream.partition(np.array(case["y"], float), case["p"])).tolist() == case["positions"]

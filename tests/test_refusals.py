@@ -35,6 +35,8 @@ CASES = {
     "nobody.csv": (HEAD + ",1,2\n", "line 5: the rating has no user"),
     "rounded.csv": (HEAD + "3,9.78031E+12,2\n", "line 5.*spreadsheet has rounded"),
     "unclosed.csv": ('user,item,rating,note\n1,1,3,ok\n2,1,4,"oops\n3,1,5,ok\n', "line 3: a quote opens"),
+    "stray.csv": ('user,item,rating,note\n1,1,3,"oops\n2,1,4,ok\n3,1,5,5" tall\n', "line 2: a quote opens"),
+    "bare-infinite.csv": ("1,1,3\n2,1,inf\n", "line 2: 'inf'"),
     "unrated.csv": ("user,item,rating\n1,1,\n", "no row has a rating"),
     "narrow.csv": ("1,2\n3,4\n", "fewer than 3 columns"),
     "names.csv": ("a,b,c\n1,2,3\n", "cannot tell which column.*--columns"),

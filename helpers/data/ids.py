@@ -40,7 +40,7 @@ def _written(value: Any) -> str | None:
     if pd.isna(value):
         return None
     if isinstance(value, float | np.floating) and value.is_integer():
-        if abs(value) >= 2**53:
+        if abs(float(value)) >= 2**53:
             raise InputError(f"The id {value:.0f} is a floating-point number too long to be exact. Store ids as text.")
         return str(int(value))
     return str(value).strip()

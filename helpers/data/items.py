@@ -26,6 +26,7 @@ def describe_items(table: Table, roles: Mapping[str, int], codes: np.ndarray, id
         if role not in roles:
             return pd.Series(index=range(len(ids)), dtype="str")
         text_codes, texts = cells.distinct(table.column(roles[role]))
+        texts = texts.str.replace(r"[\x00-\x1f]+", " ", regex=True).str.strip()  # no page or figure can show these
         rows = np.flatnonzero((codes >= 0) & (texts != "")[text_codes])
         rows = rows[~pd.Index(codes[rows]).duplicated()]
         return pd.Series(texts[text_codes[rows]], index=codes[rows], dtype="str").reindex(range(len(ids)))

@@ -5,6 +5,7 @@ import re
 import zipfile
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -21,7 +22,7 @@ from helpers.data.ratings import Ratings
 from helpers.data.sources import File, find_table, find_titles
 from helpers.data.tables import from_frame, read_table
 
-Source = str | os.PathLike[str] | pd.DataFrame
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 
 def load(

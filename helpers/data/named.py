@@ -67,7 +67,7 @@ def download(name: str) -> Path:
     except requests.exceptions.ChunkedEncodingError:
         cause = "the connection was cut"
     except requests.HTTPError as error:
-        cause = f"the server answered {error.response.status_code}"
+        cause = f"the server answered {getattr(error.response, 'status_code', error)}"
     except requests.RequestException:
         cause = "the server cannot be reached, so you may be offline"
     except OSError as error:

@@ -1,7 +1,8 @@
 """From a table to Ratings: one rating for each user and item."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,7 +23,7 @@ def parse(table: Table, named: Mapping[str, str], date_order: str | None, keep_t
     roles = _roles(table, named)
     if not len(table.column(roles["rating"])):
         raise InputError(f"{table.source}: it has no rows. Pass a table with one row for each rating.")
-    jobs = [
+    jobs: list[Callable[[], Any]] = [
         lambda: cells.read_ids(table, roles["user"], keep_text),
         lambda: cells.read_ids(table, roles["item"], keep_text),
         lambda: cells.read_ratings(table, roles["rating"]),
@@ -76,6 +77,7 @@ def _roles_by_position(table: Table, with_times: bool) -> dict[str, int]:
 
     def like_ratings(texts: pd.Index) -> bool:
         numbers = pd.to_numeric(texts.str.replace(",", "."), errors="coerce")
+        numbers = numbers[~np.isinf(numbers)]  # refused later, with their line
         return not abs(numbers).max() > 1000 and (numbers.notna().any() or texts.str.lower().isin(cells.THUMBS).all())
 
     def like_times(texts: pd.Index) -> bool:

@@ -68,7 +68,7 @@ def _sample(words: np.ndarray, n: int, size: int, rejects: bool, skip_repeats: b
         if rejects:
             index = 0
             for _ in range(bits // 16 + 1):
-                index = (index << 16) | (np.int64(words[used]) >> 16)
+                index = (index << 16) | int(np.int64(words[used]) >> 16)
                 used += 1
             index &= (1 << bits) - 1
         else:

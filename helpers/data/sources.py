@@ -36,7 +36,7 @@ def find_titles(ratings: File, by_itself: bool) -> File | None:
     """The item table beside the ratings. A file given `by_itself` has one only if it is named as MovieLens names it."""
     if by_itself and not _named([ratings], RATINGS_NAME):
         return None
-    found = _named(ratings.parent.iterdir(), ITEMS_NAME)  # type: ignore[union-attr]
+    found = _named(ratings.parent.iterdir(), ITEMS_NAME)  # type: ignore[attr-defined]
     found = [file for file in found if Path(file.name).suffix == Path(ratings.name).suffix] or found
     if len(found) > 1:
         names = " and ".join(sorted(file.name for file in found))

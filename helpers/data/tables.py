@@ -7,14 +7,17 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from itertools import islice
+from statistics import median_high
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 from bs4.dammit import UnicodeDammit
-from clevercsv import Detector
+from clevercsv.detect_pattern import pattern_score
+from clevercsv.dialect import SimpleDialect
 from python_calamine import CalamineError, CalamineWorkbook
 
 from helpers.checks import InputError
@@ -44,10 +47,13 @@ def from_frame(frame: pd.DataFrame) -> Table:
 
     def column(at: int) -> pa.ChunkedArray:
         series = frame.iloc[:, at]
-        if isinstance(series.dtype, pd.CategoricalDtype):
-            series = series.astype(object)
-        if series.dtype == object:
-            series = as_text(series.map(lambda cell: "|".join(cell) if isinstance(cell, list | tuple) else cell))
+        if series.dtype == object and isinstance(next(iter(series.dropna()), None), list | tuple):
+            series = series.str.join("|")  # of genres
+        if series.dtype == object or isinstance(series.dtype, pd.CategoricalDtype):
+            codes, values = series.factorize()
+            values = pd.Index(list(values))  # as their own type, if they have one in common
+            cells = pa.array(as_text(values) if values.dtype == object else values)
+            return pa.table({"cells": cells.take(pa.array(codes, mask=codes < 0))})["cells"]
         return pa.table({"cells": pa.array(series, from_pandas=True)})["cells"]
 
     return Table("The DataFrame", _header([str(name) for name in frame.columns]), column)
@@ -70,6 +76,7 @@ def _from_text(file: File, named: Collection[str], least_columns: int) -> Table:
     names, first_line = _layout(file, head, named, least_columns)
     skipped = "".join(islice(io.StringIO(text[:HEAD], newline=""), first_line - 1))
     body = pa.py_buffer(text.encode())[len(skipped.encode()) :]
+    has_quotes = '"' in text
     del text
     keys = [str(at) for at in range(len(names))]
 
@@ -95,16 +102,28 @@ def _from_text(file: File, named: Collection[str], least_columns: int) -> Table:
         line, cells = next((row for row in rows() if any(row[1]) and not is_row(row[1])), (first_line, []))
         raise InputError(
             f"{file}, line {line}: {len(cells)} fields where {len(keys)} were expected. The file is truncated there, "
-            "or a value holds an unquoted separator or a stray quote. Mend that line."
+            "or a value holds an unquoted separator or a stray quote. Mend or delete that line."
         ) from None
 
     def place(row: int) -> str:
         return f"line {next(islice((line for line, cells in rows() if is_row(cells)), row - 1, None), first_line)}"
 
-    # A quote that never closes would swallow the rest of the file into the last cell, unnoticed.
-    if len(table) and table[-1][-1].as_py().count("\n") and not body[-64:].to_pybytes().rstrip().endswith(b'"'):
-        raise InputError(f"{file}, {place(len(table))}: a quote opens and never closes. Mend that line.")
-    return Table(str(file), names, table.column, place)
+    found = Table(str(file), names, table.column, place)
+    if has_quotes:
+        _refuse_swallowed_rows(found, delimiter)
+    return found
+
+
+def _refuse_swallowed_rows(table: Table, delimiter: str) -> None:
+    """A stray quote would take the rows after it into one cell, unnoticed. Such a cell has lines that look like rows."""
+    mark = f"\\x{ord(delimiter):02x}"
+    full_line = rf"\n([^\n{mark}]*{mark}){{{len(table.names) - 1}}}"
+    number_field = rf"[\n{mark}]{NUMBER}([\r\n{mark}]|$)"
+    for column in map(table.column, range(len(table.names))):
+        if pc.any(pc.match_substring(column, "\n")).as_py():
+            swallowed = pc.and_(*(pc.match_substring_regex(column, pattern) for pattern in (full_line, number_field)))
+            if (row := pc.index(swallowed, True).as_py()) >= 0:
+                raise table.error(row, "a quote opens and does not close on its row. Mend that line.")
 
 
 def _delimited_text(file: File, least_columns: int) -> tuple[str, str]:
@@ -116,23 +135,28 @@ def _delimited_text(file: File, least_columns: int) -> tuple[str, str]:
         raise InputError(f"{file}: the file is empty. Pass one with a row for each rating.")
     if "\0" in lines[0]:
         raise InputError(f"{file}: this is not text in UTF-8, UTF-16 with a BOM or Windows-1252. Save it as CSV.")
-    lines = lines[min(len(lines) // 3, 10) :]  # past any title
-    if all("::" in line for line in lines[:-1] or lines):
+    if median_high(line.count("::") for line in lines) >= least_columns - 1:
         return text.replace("::", DOUBLE_COLON), DOUBLE_COLON
-    for candidates in (",;\t|", " "):  # spaces come last because titles and dates hold them too
-        dialect = Detector().detect("\n".join(lines), delimiters=list(candidates), method="consistency")
-        delimiter = dialect.delimiter if dialect else ""
-        if delimiter and max(len(cells) for cells in csv.reader(lines, delimiter=delimiter)) >= least_columns:
-            break
+    usable = [
+        mark
+        for mark in "\t;,| "
+        if median_high(len(cells) for _, cells in _records("\n".join(lines), mark)) >= least_columns
+    ]
+    # Spaces are a last resort, because titles and dates hold them too.
+    rivals = [mark for mark in usable if mark != " "] or usable or [","]
+    delimiter = max(rivals, key=lambda mark: pattern_score("\n".join(lines), SimpleDialect(mark, '"', "")))
     if delimiter == " " and any(re.search(r"  |\t|^ | $", line) for line in lines):
         text = re.sub(r"(?m)^ | (?=\r?$)", "", re.sub(r"[ \t]+", " ", text))  # columns aligned with spaces
-    return text, delimiter or ","
+    return text, delimiter
 
 
 def _sheet_as_text(file: File, least_columns: int) -> str:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(file)))
-        sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
+        sheets = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+            for name in book.sheet_names
+        }
     except CalamineError as error:
         raise InputError(f"{file}: the spreadsheet is empty or truncated ({error}). Save it again.") from None
     tables = [name for name, rows in sheets.items() if len(rows) > 1 and len(rows[0]) >= least_columns]

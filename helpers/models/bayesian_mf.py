@@ -76,7 +76,8 @@ class BayesianMF(TimedModel):
         with serial_blas():
             sampler = Sampler(train, self._spread, rank, features, self.details, self.times, self.own_noise, self.seed)
             totals = Posterior(sampler, max(64, 2 * rank + 2))
-            self._describe, self._kept = sampler.users.describe, []
+            self._describe = sampler.users.describe
+            self._kept: list[Prior] = []
             for draw in progress(range(draws), "BayesianMF"):
                 sampler.step()
                 if draw >= burn_in:

@@ -1,6 +1,6 @@
 """The two dense operations on which the Gibbs sampler spends its time, for use inside compiled loops."""
 
-from typing import Any
+from typing import Any, cast
 
 import llvmlite.binding
 from llvmlite import ir
@@ -12,10 +12,10 @@ TILE = 8
 
 # LAPACK's Cholesky, in place. Linking it by name lets Numba cache the loops that call it.
 llvmlite.binding.add_symbol("helpers_spotrf", get_cython_function_address("scipy.linalg.cython_lapack", "spotrf"))
-spotrf = types.ExternalFunction("helpers_spotrf", types.void(*[types.voidptr] * 5))
+spotrf: Any = types.ExternalFunction("helpers_spotrf", types.void(*[types.voidptr] * 5))
 
 
-@intrinsic
+@cast(Any, intrinsic)
 def add_gram_tile(_: Any, gram: Any, rows: Any, count: Any, i: Any, j: Any) -> Any:
     """`gram[i:i+8, j:j+8] += rows[:count, i:i+8].T @ rows[:count, j:j+8]`, in float32.
 

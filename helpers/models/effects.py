@@ -122,4 +122,19 @@ def _estimate_penalties(prepared: list[tuple[GroupedEffect, np.ndarray]], train:
             variances = np.array([np.square(effect.values).sum() for effect in real.effects]) / freedom
             noise_variance = np.square(real.residuals).sum() / max(len(train) - freedom.sum(), 1)
             penalties[:] = np.clip(noise_variance / np.maximum(variances, 1e-200), LEAST_PENALTY, MOST_PENALTY)
-    return penalties
+    return np.where([_is_evident(effect, real.residuals) for effect in real.effects], penalties, MOST_PENALTY)
+
+
+def _is_evident(effect: GroupedEffect, residuals: np.ndarray) -> bool:
+    """Whether ratings that share a group agree more than chance allows, by two standard errors.
+
+    Without this, an effect whose groups hold one rating each could not be told from noise, and would keep some of it.
+    """
+    unexplained = residuals.copy()
+    effect.add_to(unexplained)
+    squares, agreement, variance = unexplained**2, 0.0, 0.0
+    for layer in range(len(effect.layers)):
+        own = effect.totals(layer, squares, power=2)
+        agreement += (effect.totals(layer, unexplained) ** 2 - own).sum()
+        variance += 2 * (own**2 - effect.totals(layer, squares**2, power=4)).sum()
+    return agreement > 2 * max(variance, 0) ** 0.5 + 1e-9 * squares.sum()

@@ -25,13 +25,23 @@ class Features:
             self._basis = basis * np.float32(np.sqrt(len(logs) / np.square(values).sum()))
         octaves = np.log2(np.maximum(np.arange(self._basis.shape[1]), 1)).astype(int)
         self.families = np.concatenate([[0, 1, 1], 2 + octaves]).astype(int)
+        seen = self._measure(rated)[counts > 0]
+        self._range = seen.min(axis=0), seen.max(axis=0)
+        self._newcomer = seen[logs <= np.quantile(logs, 0.25)].mean(axis=0)
 
     def of(self, rated: csr_array) -> np.ndarray:
+        """A regression cannot be trusted beyond the range that it has seen, so features are held within it.
+
+        A row with no ratings is taken to be like those with few.
+        """
+        features = self._measure(rated).clip(*self._range)
+        features[np.diff(rated.indptr) == 0] = self._newcomer
+        return features
+
+    def _measure(self, rated: csr_array) -> np.ndarray:
         activity = (np.log1p(np.diff(rated.indptr)) - self._log_mean) / self._log_spread
-        columns = [np.full(len(activity), 3), activity, activity**2 - 1]
-        return np.hstack(
-            [np.column_stack(columns), sparse_product(self._weighted(rated), self._basis)], dtype=np.float32
-        )
+        columns = np.column_stack([np.full(len(activity), 3), activity, activity**2 - 1])
+        return np.hstack([columns, sparse_product(self._weighted(rated), self._basis)], dtype=np.float32)
 
     def _weighted(self, rated: csr_array) -> csr_array:
         return weighted(rated, np.maximum(np.diff(rated.indptr), 1) ** -0.5, self._partner_weights)

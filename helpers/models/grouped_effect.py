@@ -44,7 +44,7 @@ class GroupedEffect:
 
     def totals(self, layer: int, values: np.ndarray, power: int = 1) -> np.ndarray:
         """For each group, the sum of its training rows' `values`, each times its share to this power."""
-        totals = _totals(*self.layers[layer], values, power == 2, self.values.shape[1])
+        totals = _totals(*self.layers[layer], values, power, self.values.shape[1])
         totals[-1] = 0
         return totals
 
@@ -84,7 +84,7 @@ def _genre_layer(
 
 @compiled
 def _totals(
-    groups: np.ndarray, rows: np.ndarray | None, shares: np.ndarray | None, values: np.ndarray, squared: bool, size: int
+    groups: np.ndarray, rows: np.ndarray | None, shares: np.ndarray | None, values: np.ndarray, power: int, size: int
 ) -> np.ndarray:
     totals = np.zeros(size)
     group, running = groups[0] if len(groups) else np.uint32(0), 0.0
@@ -93,7 +93,7 @@ def _totals(
             totals[group] += running
             group, running = groups[at], 0.0
         value = values[at] if rows is None else values[rows[at]]
-        running += value if shares is None else value * (shares[at] ** 2 if squared else shares[at])
+        running += value if shares is None else value * (shares[at] if power == 1 else shares[at] ** power)
     totals[group] += running
     return totals
 

@@ -45,7 +45,8 @@ class SgdMF(Model):
 
     def _fit(self, train: Ratings) -> None:
         penalty, thin_penalty, usual_epochs = (
-            np.interp(np.log(len(train)), np.log(SIZES), by_size) for by_size in (PENALTIES, THIN_PENALTIES, EPOCHS)
+            float(np.interp(np.log(len(train)), np.log(SIZES), by_size))
+            for by_size in (PENALTIES, THIN_PENALTIES, EPOCHS)
         )
         penalty, epochs = penalty if self.penalty is None else self.penalty, self.epochs or round(usual_epochs)
         rng, spread = np.random.default_rng(self.seed), train.spread or 1e-12

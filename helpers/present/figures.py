@@ -11,6 +11,7 @@ import seaborn as sns
 from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 
 from helpers.evaluation.bootstrap import Estimate
 from helpers.present.outputs import captioned
@@ -54,7 +55,9 @@ def log_axis(axes: Axes, which: str = "x") -> None:
     axes.set(**{f"{which}scale": "log"})
     axis = getattr(axes, f"{which}axis")
     low, high = axis.get_view_interval()
-    axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
+    axis.set_major_locator(
+        ticker.LogLocator(subs=(1, 2, 5) if high < 20 * low else (1, 3) if high < 500 * low else (1,))
+    )
     axis.set_major_formatter("{x:,.10g}")
     axis.set_minor_locator(ticker.NullLocator())
 
@@ -74,9 +77,9 @@ def plot_intervals(axes: Axes, estimates: Mapping[str, Estimate], label: str, ze
 
 def label_points(axes: Axes, points: np.ndarray, labels: list[str], most: int = 24) -> None:
     """Label as many points as fit, in order, with no label over another or past the edge."""
-    assert axes.figure is not None
     axes.figure.draw_without_rendering()  # type: ignore[union-attr]
-    frame, taken = axes.get_window_extent(), []
+    frame = axes.get_window_extent()
+    taken: list[Bbox] = []
     for point, label in zip(points, labels):
         text = axes.annotate(
             label, point, (0, 3), textcoords="offset points", ha="center", fontsize=6.5, in_layout=False

@@ -21,7 +21,7 @@ def write_manuscript(
     """Figures are written beside it."""
     exporter = MarkdownExporter(template_file="chapter.md.j2", extra_template_paths=[str(TEMPLATES)])
     exporter.register_filter("fenced", _fenced)
-    parts = []
+    parts: list[dict] = []
     for chapter, notebook in zip(chapters, notebooks):
         key = f"chapter-{len(parts) + 1}"
         text, resources = exporter.from_notebook_node(notebook, {"unique_key": key, "number": chapter.number})
@@ -54,7 +54,7 @@ def _settings(parts: list[dict]) -> list[str]:
                 )
                 values.setdefault(name, {}).setdefault(shown, []).append(part["number"])
     return [
-        f"{name} = {shown}" + (f" (chapters {_ranges(numbers)})" if len(each) > 1 else "")
+        f"{name} = {shown}" + (f" (in {_ranges(numbers)})" if len(each) > 1 else "")
         for name, each in values.items()
         for shown, numbers in each.items()
     ]

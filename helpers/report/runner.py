@@ -90,8 +90,9 @@ class Runner:
     def _run_one(self, chapter: Chapter, bar: tqdm) -> None:
         if self._stopping.is_set():
             return
-        output, notebook = self.folder / chapter.path.name, copy.deepcopy(chapter.notebook)
-        notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3", "language": "python"}
+        output = self.folder / chapter.path.name
+        copies = [copy.deepcopy(chapter.notebook)]  # papermill runs a copy of its own, which a hook adds here
+        copies[0].metadata.kernelspec = {"name": "python3", "display_name": "Python 3", "language": "python"}
         bar.set_postfix_str(chapter.path.stem, refresh=False)
 
         def count(cell: nbformat.NotebookNode, **_: Any) -> None:
@@ -102,26 +103,26 @@ class Runner:
             sockets = {"transport": "ipc", "ip": f"{private}/k"} if os.name == "posix" else {}
             kernel = OwnKernel(connection_file=f"{private}/kernel.json", **sockets)
             self._kernels.add(kernel)
+            hooks = {"on_cell_executed": count, "on_notebook_start": lambda notebook: copies.append(notebook)}
             options = {"progress_bar": False, "request_save_on_cell_execute": False, "autosave_cell_every": 0}
             try:
-                executed = papermill.execute_notebook(
-                    notebook, output, chapter.given, km=kernel, on_cell_executed=count, **options
-                )
+                papermill.execute_notebook(copies[0], None, chapter.given, km=kernel, **hooks, **options)
             except Exception as error:
-                if not self._stopping.is_set() or not self.unfinished:
+                if not self._stopping.is_set() or not self.unfinished:  # not those that we stopped for its sake
                     self.unfinished.append(output)
                 raise ChapterError(chapter, error) from error
             finally:
                 self._kernels.discard(kernel)
                 if kernel.has_kernel:
                     run_sync(kernel.shutdown_kernel)(now=True)
-        nbformat.write(_without_paths(executed, chapter), output)
+                nbformat.write(_without_paths(copies[-1], chapter), output)
 
 
 def _without_paths(notebook: nbformat.NotebookNode, chapter: Chapter) -> nbformat.NotebookNode:
     """Paths can name their owner, so a report that is passed on holds none. Warnings go too, as they quote paths."""
     shown = chapter.public(chapter.given)
-    notebook.metadata.papermill.update(parameters=shown, input_path=chapter.path.name, output_path=chapter.path.name)
+    names = dict.fromkeys(["input_path", "output_path"], chapter.path.name)
+    notebook.metadata.papermill = {**notebook.metadata.get("papermill", {}), "parameters": shown, **names}
     for cell in notebook.cells:
         if "injected-parameters" in cell.metadata.get("tags", []):
             cell.source = PythonTranslator.codify(shown)

@@ -65,8 +65,8 @@ class MovieLensStudy:
 
     @cached_property
     def by_percentile(self) -> Stage:
-        cutoffs = (cutoff(counts, self.percentile) for counts in (self.edx.item_counts, self.edx.user_counts))
-        return self._stage(*cutoffs, after=self.by_hand)
+        items, users = (cutoff(counts, self.percentile) for counts in (self.edx.item_counts, self.edx.user_counts))
+        return self._stage(items, users, after=self.by_hand)
 
     def pruned(self, stage: Stage) -> Ratings:
         return prune(self.edx, *stage.cutoffs) if stage.feasible else self.edx

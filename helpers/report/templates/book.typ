@@ -27,7 +27,7 @@
 #set figure(numbering: none, gap: 0.7em)
 #show figure: set block(above: 1.4em, below: 1.5em)
 #show figure.where(kind: table): set figure.caption(position: top)
-#show figure.caption: it => block(width: 94%, align(left, text(9.5pt, it.body)))
+#show figure.caption: it => pad(x: 3%, box(align(left, text(9.5pt, it.body))))
 #set table(inset: (x: 5pt, y: 3.2pt), stroke: none)
 #set table.hline(stroke: 0.4pt)
 #show table: set text(9.5pt, hyphenate: false, number-width: "tabular")
@@ -54,7 +54,8 @@
   show outline.entry.where(level: 1): set text(weight: "semibold")
   heading(outlined: false)[Contents]
   set text(9.5pt)
-  columns(2, outline(title: none, depth: 2, indent: 1em))
+  let entries = outline(title: none, depth: 2, indent: 1em)
+  layout(page => block(height: measure(entries, width: page.width * 0.47).height / 2 + 3em, columns(2, gutter: 6%, entries)))
 }
 
 $body$

@@ -41,4 +41,11 @@ local function scrolling(table)
   end
 end
 
-return { { CodeBlock = code_block }, { Div = div, Span = span, Table = scrolling } }
+-- Typst reads "+ x", "1. x" or "--" as markup in places where pandoc does not escape them. A string is always text.
+local function literal(word)
+  if is_pdf and word.text:match("%p") then
+    return pandoc.RawInline("typst", '#"' .. word.text:gsub('[\\"]', "\\%0") .. '";')
+  end
+end
+
+return { { CodeBlock = code_block }, { Div = div, Span = span, Table = scrolling, Str = literal } }
