@@ -84,23 +84,39 @@ def group_sums(groups: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:
     return sums
 
 
-@compiled
 def group_order(groups: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
     """A stable counting sort: where each group starts, and the rows in group order."""
-    starts = np.zeros(size + 1, np.int64)
-    starts[1:] = np.cumsum(group_counts(groups, size))
-    free = starts[:-1].copy()
-    order = np.empty(len(groups), np.int32)
-    for row in range(len(groups)):
-        order[free[groups[row]]] = row
-        free[groups[row]] += 1
+    starts, order = np.append(0, group_counts(groups, size).cumsum()), np.empty(len(groups), np.int32)
+    _deal(groups, starts.copy(), order)
     return starts, order
 
 
 @compiled
+def _deal(groups: np.ndarray, free: np.ndarray, order: np.ndarray) -> None:
+    for row in range(len(groups)):
+        order[free[groups[row]]] = row
+        free[groups[row]] += 1
+
+
 def pick(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """`values[rows]` without the copy to 64-bit indices."""
-    picked = np.empty(len(rows), values.dtype)
+    """`values[rows]` for positions or a mask, several times faster. Positions are not checked."""
+    is_mask = rows.dtype == bool
+    size = np.count_nonzero(rows) if is_mask else len(rows)
+    picked = np.empty(size + 1, values.dtype)  # from NumPy, which asks the system for huge pages
+    (_compress if is_mask else _gather)(values, rows, picked)
+    return picked[:size]
+
+
+@compiled
+def _gather(values: np.ndarray, rows: np.ndarray, picked: np.ndarray) -> None:
     for place in range(len(rows)):
         picked[place] = values[rows[place]]
-    return picked
+
+
+@compiled
+def _compress(values: np.ndarray, keep: np.ndarray, picked: np.ndarray) -> None:
+    """Always writing, and only sometimes moving on, leaves no branch to mispredict. It needs one spare place."""
+    place = np.uint64(0)
+    for row in range(len(values)):
+        picked[place] = values[row]
+        place += np.uint64(keep[row])

@@ -2,17 +2,21 @@
 
 import numpy as np
 
-from helpers.compute import pick
+from helpers.compute import group_counts, pick
 from helpers.data.ratings import Ratings
 
 
-def prune(ratings: Ratings, least_per_item: float = 0, least_per_user: float = 0) -> Ratings:
-    """Drop items with too few ratings, then users with too few of what is left."""
-    if least_per_item > 1:
-        ratings = ratings.take(pick(ratings.item_counts >= least_per_item, ratings.item_codes))
-    if least_per_user > 1:
-        ratings = ratings.take(pick(ratings.user_counts >= least_per_user, ratings.user_codes))
-    return ratings
+def survivors(ratings: Ratings, least_per_item: float, least_per_user: float) -> np.ndarray:
+    """The rows left after dropping items with too few ratings, and then users with too few of the rest."""
+    keep = pick(ratings.item_counts >= least_per_item, ratings.item_codes)
+    user_counts = ratings.user_counts - group_counts(ratings.user_codes[~keep], ratings.shape[0])
+    return keep & pick(user_counts >= least_per_user, ratings.user_codes)
+
+
+def prune(ratings: Ratings, least_per_item: float, least_per_user: float) -> Ratings:
+    if max(least_per_item, least_per_user) <= 1:
+        return ratings
+    return ratings.take(survivors(ratings, least_per_item, least_per_user))
 
 
 def cutoff(counts: np.ndarray, percentile: float) -> float:

@@ -41,8 +41,7 @@ class RRandom:
 
     def partition(self, values: np.ndarray, share: float) -> np.ndarray:
         """The rows that caret's `createDataPartition(values, p=share)` picks, as a mask."""
-        probabilities = np.linspace(0, 1, min(5, len(values)))
-        breaks = np.unique(np.quantile(values, probabilities))
+        breaks = np.unique(_quantiles(values, np.linspace(0, 1, min(5, len(values)))))
         groups = np.zeros(len(values), np.uint8)
         for inner_break in breaks[1:-1]:
             groups += values > inner_break
@@ -51,6 +50,13 @@ class RRandom:
             rows = np.flatnonzero(groups == group)
             picked[rows if len(rows) <= 1 else rows[self.sample(len(rows), math.ceil(len(rows) * share))]] = True
         return picked
+
+
+def _quantiles(values: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    """`np.quantile`, by a sort: with so few distinct values that is far quicker than its selection."""
+    ordered, places = np.sort(values), probabilities * (len(values) - 1)
+    below, above = ordered[np.floor(places).astype(int)], ordered[np.ceil(places).astype(int)]
+    return below + places % 1 * (above - below)
 
 
 @compiled

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from helpers.compute import blocks, compiled, group_counts, group_order, pick
+from helpers.compute import blocks, group_counts, group_order, in_parallel, pick
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -50,23 +50,19 @@ class Ratings:
 
     def take(self, rows: np.ndarray) -> "Ratings":
         """The rows at these positions, or where this mask is true."""
-        select = _compress if rows.dtype == bool else pick
-        if (
-            len(rows) != len(self)
+        fits = (
+            len(rows) == len(self)
             if rows.dtype == bool
-            else len(rows) and not 0 <= rows.min() <= rows.max() < len(self)
-        ):
-            raise ValueError(f"These rows do not fit a table of {len(self):,} ratings.")
-        return replace(
-            self,
-            user_codes=select(self.user_codes, rows),
-            item_codes=select(self.item_codes, rows),
-            values=select(self.values, rows),
-            times=None if self.times is None else select(self.times, rows),
+            else 0 <= rows.min(initial=0) <= rows.max(initial=0) < len(self)
         )
+        if not fits:
+            raise ValueError(f"These rows do not fit a table of {len(self):,} ratings.")
+        names = ["values", "user_codes", "item_codes"] + ([] if self.times is None else ["times"])
+        columns: list = in_parallel(lambda name: pick(getattr(self, name), rows), names)
+        return replace(self, **dict(zip(names, columns)))
 
     def without_times(self) -> "Ratings":
-        return replace(self, times=None)
+        return self if self.times is None else replace(self, times=None)
 
     def compact(self) -> "Ratings":
         """The same ratings, with the ids that have none forgotten."""
@@ -157,16 +153,3 @@ class Ratings:
             if column is not None:
                 digest.update(column.data)
         return digest.hexdigest()
-
-
-@compiled
-def _compress(values: np.ndarray, keep: np.ndarray) -> np.ndarray:
-    """`values[keep]` with no branch to mispredict, which matters for a random mask."""
-    size = 0
-    for flag in keep:
-        size += flag
-    kept, place = np.empty(size + 1, values.dtype), 0
-    for row in range(len(values)):
-        kept[place] = values[row]
-        place += keep[row]
-    return kept[:size]

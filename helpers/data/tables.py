@@ -10,6 +10,7 @@ from itertools import islice
 from statistics import median_high
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -21,12 +22,14 @@ from clevercsv.dialect import SimpleDialect
 from python_calamine import CalamineError, CalamineWorkbook
 
 from helpers.checks import InputError
+from helpers.compute import compiled
 from helpers.data.columns import is_usual, simplified
 from helpers.data.ids import as_text
 from helpers.data.sources import File, read_bytes
 
 HEAD = 65536  # characters that decide the layout
-DOUBLE_COLON = "\x1f"  # stands in for `::`, as fast parsers take one-character delimiters
+UNIT = "\x1f"  # stands in for `::`, as parsers take one-character delimiters
+COLON, UNIT_BYTE = np.uint8(ord(":")), np.uint8(ord(UNIT))
 NUMBER = r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?"
 
 
@@ -75,9 +78,11 @@ def _from_text(file: File, named: Collection[str], least_columns: int) -> Table:
     head = list(islice(_records(text[:HEAD], delimiter), 200))[: -1 if len(text) > HEAD else None]
     names, first_line = _layout(file, head, named, least_columns)
     skipped = "".join(islice(io.StringIO(text[:HEAD], newline=""), first_line - 1))
-    body = pa.py_buffer(text.encode())[len(skipped.encode()) :]
+    body = np.frombuffer(text.encode(), np.uint8)[len(skipped.encode()) :]
     has_quotes = '"' in text
     del text
+    if delimiter == UNIT:
+        body = _with_units(body, np.empty_like(body))
     keys = [str(at) for at in range(len(names))]
 
     def rows() -> Iterator[tuple[int, list[str]]]:  # slow, so only for naming a line in a message
@@ -88,11 +93,11 @@ def _from_text(file: File, named: Collection[str], least_columns: int) -> Table:
 
     try:
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(body),
+            pa.BufferReader(pa.py_buffer(body)),
             pyarrow.csv.ReadOptions(column_names=keys, block_size=2**22),
             pyarrow.csv.ParseOptions(
                 delimiter=delimiter,
-                quote_char=delimiter != DOUBLE_COLON and '"',
+                quote_char=delimiter != UNIT and '"',
                 newlines_in_values=True,
                 invalid_row_handler=lambda row: "error" if row.text.strip(f" \t\x1a{delimiter}") else "skip",
             ),
@@ -112,6 +117,19 @@ def _from_text(file: File, named: Collection[str], least_columns: int) -> Table:
     if has_quotes:
         _refuse_swallowed_rows(found, delimiter)
     return found
+
+
+@compiled
+def _with_units(body: np.ndarray, result: np.ndarray) -> np.ndarray:
+    """`body.replace("::", UNIT)`, which in Python would be the slowest step of reading MovieLens."""
+    size, pending = 0, False
+    for byte in body:
+        second = pending & (byte == COLON)
+        pending = (byte == COLON) & ~second
+        size -= second
+        result[size] = UNIT_BYTE if second else byte
+        size += 1
+    return result[:size]
 
 
 def _refuse_swallowed_rows(table: Table, delimiter: str) -> None:
@@ -136,7 +154,7 @@ def _delimited_text(file: File, least_columns: int) -> tuple[str, str]:
     if "\0" in lines[0]:
         raise InputError(f"{file}: this is not text in UTF-8, UTF-16 with a BOM or Windows-1252. Save it as CSV.")
     if median_high(line.count("::") for line in lines) >= least_columns - 1:
-        return text.replace("::", DOUBLE_COLON), DOUBLE_COLON
+        return text, UNIT
     usable = [
         mark
         for mark in "\t;,| "
@@ -178,7 +196,7 @@ def _as_typed(cell: Any) -> Any:
 
 def _records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     """Each record's first line number and its cells."""
-    quoting = csv.QUOTE_NONE if delimiter == DOUBLE_COLON else csv.QUOTE_MINIMAL
+    text, quoting = (text.replace("::", UNIT), csv.QUOTE_NONE) if delimiter == UNIT else (text, csv.QUOTE_MINIMAL)
     reader, line = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, quoting=quoting), 1  # type: ignore[arg-type]
     try:
         for cells in reader:

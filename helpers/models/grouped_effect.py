@@ -57,11 +57,11 @@ class GroupedEffect:
     def _layers(self, train: Ratings, groups: np.ndarray, items: np.ndarray) -> list[Layer]:
         groups = groups.astype(np.int32)
         groups[groups < 0] = len(self.keys)
-        groups = groups.view(np.uint32)
         if not self.grouping.by_genre:
-            return [Layer(groups)]
+            return [Layer(groups.view(np.uint32))]
         shares = np.pad(genre_shares(train), ((0, 1), (0, 0)))  # the extra row serves unknown items
-        return [Layer(*_genre_layer(groups, items, genre.copy())) for genre in shares.T]
+        items = items.astype(np.int32, copy=False)
+        return [_genre_layer(groups, items, genre.copy()) for genre in shares.T]
 
 
 def genre_shares(ratings: Ratings) -> np.ndarray:
@@ -70,16 +70,9 @@ def genre_shares(ratings: Ratings) -> np.ndarray:
     return np.ascontiguousarray(flags / np.sqrt(np.maximum(flags.sum(axis=1, keepdims=True), 1)), np.float32)
 
 
-@compiled
-def _genre_layer(
-    groups: np.ndarray, items: np.ndarray, shares: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    rows, size = np.empty(len(items) + 1, np.uint32), 0
-    for row in range(len(items)):
-        rows[size] = row
-        size += shares[items[row]] > 0
-    rows = rows[:size].copy()
-    return pick(groups, rows), rows, pick(shares, pick(items, rows))
+def _genre_layer(groups: np.ndarray, items: np.ndarray, shares: np.ndarray) -> Layer:
+    rows = np.flatnonzero(pick(shares > 0, items)).astype(np.int32)
+    return Layer(pick(groups, rows).view(np.uint32), rows.view(np.uint32), pick(shares, pick(items, rows)))
 
 
 @compiled

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from helpers import checks
-from helpers.data.pruning import cutoff, prune
+from helpers.compute import pick
+from helpers.data.pruning import cutoff, prune, survivors
 from helpers.data.r_random import RRandom
 from helpers.data.ratings import Ratings
 from helpers.data.splits import Split, hold_out
@@ -69,17 +70,17 @@ class MovieLensStudy:
         return self._stage(items, users, after=self.by_hand)
 
     def pruned(self, stage: Stage) -> Ratings:
-        return prune(self.edx, *stage.cutoffs) if stage.feasible else self.edx
+        return prune(self.edx.without_times(), *(stage.cutoffs if stage.feasible else (0, 0)))
 
     def split(self, stage: Stage | None = None) -> Split:
         """A stage's training and test sets, by default the first. They are built afresh, to spare memory."""
         stage = stage or self.first
-        return hold_out(self.pruned(stage).without_times(), stage.is_test)
+        return hold_out(self.pruned(stage), stage.is_test)
 
     def _stage(self, least_per_item: float, least_per_user: float, after: Stage | None = None) -> Stage:
-        left = prune(self.edx.without_times(), least_per_item, least_per_user)
-        table = left if len(left) >= FEWEST_TO_SPLIT else self.edx
-        return Stage((least_per_item, least_per_user), len(left), self._random.partition(table.values, self.test_share))
+        left = pick(self.edx.values, survivors(self.edx, least_per_item, least_per_user))
+        values = left if len(left) >= FEWEST_TO_SPLIT else self.edx.values
+        return Stage((least_per_item, least_per_user), len(left), self._random.partition(values, self.test_share))
 
 
 def score(model: Model, test: Ratings) -> Score:

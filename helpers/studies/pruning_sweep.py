@@ -27,12 +27,8 @@ def sweep(split: Split, percentiles: Sequence[float], together: bool = False) ->
         (np.ceil(cutoff(train.item_counts, item)), np.ceil(cutoff(train.user_counts, user))) for item, user in pairs
     ]
 
-    def with_item_cutoff(least_per_item: float) -> dict[tuple[float, float], list[float]]:
-        left = prune(train, least_per_item)
-        return {pair: _figures(prune(left, 0, pair[1]), test) for pair in set(cutoffs) if pair[0] == least_per_item}
-
-    parts = in_parallel(with_item_cutoff, sorted({least for least, _ in cutoffs}), "Pruning")
-    found = {pair: figures for part in parts for pair, figures in part.items()}
+    distinct = list(set(cutoffs))
+    found = dict(zip(distinct, in_parallel(lambda least: _figures(prune(train, *least), test), distinct, "Pruning")))
     return pd.DataFrame(
         [[*pair, *found[least]] for pair, least in zip(pairs, cutoffs)], columns=["items", "users", *FIGURES]
     )
