@@ -5,9 +5,11 @@ from scipy.sparse import csr_array
 
 from helpers.compute import blocks, in_parallel, vectorised
 
+BLOCK = 2**13  # rows
+
 
 def sparse_product(matrix: csr_array, dense: np.ndarray) -> np.ndarray:
-    """`matrix @ dense` on every core."""
+    """`matrix @ dense`."""
     result = np.zeros((matrix.shape[0], dense.shape[1]), np.float32)
     dense, indices, starts = np.ascontiguousarray(dense), matrix.indices.view(np.uint32), matrix.indptr
     in_parallel(
@@ -17,17 +19,20 @@ def sparse_product(matrix: csr_array, dense: np.ndarray) -> np.ndarray:
     return result
 
 
-def gram(tall: np.ndarray, other: np.ndarray | None = None) -> np.ndarray:
-    """`tall.T @ other` on every core, summed in double precision."""
-    right = tall if other is None else other
-    parts = in_parallel(lambda rows: tall[rows].T @ right[rows], blocks(len(tall), 2**14))
-    return np.sum(parts, axis=0, dtype=float)
+def gram(tall: np.ndarray, other: np.ndarray | None = None, exact: bool = False) -> np.ndarray:
+    """`tall.T @ other`, summed in double precision. With `exact`, it is multiplied so too."""
+
+    def part(rows: slice) -> np.ndarray:
+        left = tall[rows].astype(float) if exact else tall[rows]
+        return left.T @ (left if other is None else other[rows])
+
+    return np.sum(in_parallel(part, blocks(len(tall), BLOCK)), axis=0, dtype=float)
 
 
-def product(tall: np.ndarray, small: np.ndarray) -> np.ndarray:
-    """`tall @ small` on every core."""
-    result, small = np.empty((len(tall), small.shape[1]), np.float32), small.astype(np.float32)
-    in_parallel(lambda rows: np.matmul(tall[rows], small, out=result[rows]), blocks(len(tall), 2**14))
+def product(tall: np.ndarray, small: np.ndarray, exact: bool = False) -> np.ndarray:
+    """`tall @ small`, stored in single precision. With `exact`, it is computed in double."""
+    result, small = np.empty((len(tall), small.shape[1]), np.float32), small.astype(float if exact else np.float32)
+    in_parallel(lambda rows: np.matmul(tall[rows], small, out=result[rows]), blocks(len(tall), BLOCK))
     return result
 
 

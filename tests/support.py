@@ -19,10 +19,11 @@ def reference(name):
 
 
 def real(name):
-    """A data set from the folder that RATING_REPORT_TEST_DATA names or, without one, by its name."""
+    """A data set from the folder that RATING_REPORT_TEST_DATA names. Checks never download."""
     folder = os.environ.get("RATING_REPORT_TEST_DATA")
-    if name == "sample" or not folder:
+    if name == "sample":
         return name
+    assert folder, f"Set RATING_REPORT_TEST_DATA to a folder that holds {name}.zip."
     return str(next(path for pattern in (f"{name}.zip", f"{name}-*.zip") for path in Path(folder).glob(pattern)))
 
 

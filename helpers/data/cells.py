@@ -7,8 +7,9 @@ import pyarrow.compute as pc
 
 from helpers.checks import InputError
 from helpers.compute import pick
+from helpers.data.header import NUMBER
 from helpers.data.ids import as_text, natural
-from helpers.data.tables import NUMBER, Table
+from helpers.data.tables import Table
 
 BLANKS = ["", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "-", "\\n"]
 THUMBS = {

@@ -20,7 +20,8 @@ from helpers.data.items import merge_items
 from helpers.data.parse import parse
 from helpers.data.ratings import Ratings
 from helpers.data.sources import File, find_table, find_titles
-from helpers.data.tables import from_frame, read_table
+from helpers.data.tables import Table, from_frame, from_parquet
+from helpers.data.text import read_text
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
@@ -49,7 +50,7 @@ def load(
     if isinstance(items, pd.DataFrame):
         table = from_frame(items)
     elif items is not None or titles is not None:
-        table = read_table(titles or find_table(_path(items), for_items=True), roles.values(), least_columns=2)
+        table = _table(titles or find_table(_path(items), for_items=True), roles, least_columns=2)
     else:
         return ratings
     return replace(ratings, items=merge_items(ratings.items, table, roles, optional=items is None))
@@ -68,11 +69,19 @@ def _path(source: object) -> Path:
 
 def _read(file: File, path: Path, roles: dict[str, str], date_order: str | None) -> Ratings:
     def read() -> Ratings:
-        ratings = parse(read_table(file, roles.values()), roles, date_order, file.name.endswith(".parquet"))
+        ratings = parse(_table(file, roles, least_columns=3), roles, date_order, keep_text=_is_parquet(file))
         pa.default_memory_pool().release_unused()
         return ratings
 
     return cached(path if isinstance(file, zipfile.Path) else file, (file.name, roles, date_order), read)
+
+
+def _table(file: File, roles: dict[str, str], least_columns: int) -> Table:
+    return from_parquet(file) if _is_parquet(file) else read_text(file, roles.values(), least_columns)
+
+
+def _is_parquet(file: File) -> bool:
+    return file.name.lower().endswith((".parquet", ".pq"))
 
 
 def _name(path: Path) -> str:

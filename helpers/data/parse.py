@@ -11,9 +11,10 @@ from helpers.checks import InputError
 from helpers.compute import in_parallel
 from helpers.data import cells
 from helpers.data.columns import HOW_TO_NAME, find_roles, simplified
+from helpers.data.header import NUMBER
 from helpers.data.items import describe_items
 from helpers.data.ratings import Ratings
-from helpers.data.tables import NUMBER, Table
+from helpers.data.tables import Table
 
 NEEDED = ["user", "item", "rating"]
 

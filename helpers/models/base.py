@@ -130,6 +130,7 @@ class Model:
         noise = np.square(self.score(Pairs(rows.user_codes, rows.item_codes)) - rows.values).mean()
         users = np.column_stack([self.user_effects[rows.user_codes], self.user_factors[rows.user_codes]])
         spread = np.atleast_2d(np.cov(users.T, ddof=0))
+        spread[1:, 1:] *= 2  # fitted factors are shrunk, so they vary less than the truth does
         noises = np.full(train.shape[1], max(noise, rows.values.var() / 2, 1e-12))  # training error flatters a model
         return [Prior(self.mean + self.item_effects, self.item_factors, noises, users.mean(axis=0), spread)]
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from helpers.algebra import gram, sparse_product
+from helpers.algebra import gram, product, sparse_product
 from helpers.compute import pick
 
 
@@ -27,10 +27,9 @@ def leading_patterns(matrix: csr_array, count: int, passes: int = 2) -> Patterns
 
 
 def _orthonormal(tall: np.ndarray) -> np.ndarray:
-    exact = tall.astype(float)
-    squares, rotation = np.linalg.eigh(exact.T @ exact)
-    keep = squares > 1e-12 * squares[-1]
-    return (exact @ (rotation[:, keep] / np.sqrt(squares[keep]))).astype(np.float32)
+    squares, rotation = np.linalg.eigh(gram(tall, exact=True))
+    keep = squares > 1e-11 * squares[-1]
+    return product(tall, rotation[:, keep] / np.sqrt(squares[keep]), exact=True)
 
 
 def weighted(matrix: csr_array, row_weights: np.ndarray, column_weights: np.ndarray) -> csr_array:

@@ -10,7 +10,7 @@ from helpers.models.base import DivergenceError
 from helpers.models.features import Features
 from helpers.models.gibbs import as_partners, draw_rows
 
-MOST_FEATURE_CELLS = 2**26  # keeps a million users' features within 256 MB
+MOST_FEATURE_CELLS = 2**26  # bounds the memory for finding features, when there are very many users or items
 
 
 class Side:
@@ -39,7 +39,7 @@ class Side:
         rated = csr_array(
             (np.ones(len(partners), np.float32), partners, self.starts.astype(np.int32)), (rows, shape[1])
         )
-        self.describe = Features(rated, min(n_features, MOST_FEATURE_CELLS // rows))
+        self.describe = Features(rated, min(n_features, MOST_FEATURE_CELLS // max(shape)))
         self._features = np.hstack(
             [self.describe.of(rated), *(np.pad(family, ((0, 1), (0, 0))) for family in details)], dtype=np.float32
         )

@@ -2,6 +2,7 @@
 
 import shutil
 import signal
+import sys
 from pathlib import Path
 
 import click
@@ -47,6 +48,8 @@ def main(
     copy_notebooks: Path | None,
 ) -> None:
     """Run the notebook series and bind it into a report. With no options, on the built-in sample, offline."""
+    # nbformat's validator would spend over a second building this optional grammar, which it never uses.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     from helpers.report.build import build  # here, so that --help answers at once
     from helpers.report.chapters import assign, built_in_folder, find_chapters
     from helpers.report.runner import ChapterError

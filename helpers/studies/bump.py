@@ -3,16 +3,18 @@
 The study sorts the whole user-by-item matrix. Here only a block of it exists at a time.
 """
 
+from itertools import product
+
 import numpy as np
 
 from helpers import checks
 from helpers.compute import blocks, compiled, in_parallel
 from helpers.data.ratings import Ratings
 from helpers.evaluation.scores import Score, evaluate
-from helpers.lists.top_n import BLOCK_CELLS, Lists, audience_of, top_n
+from helpers.lists.top_n import Lists, audience_of, top_n
 from helpers.models.base import Model
 
-BINS = 2**14
+BINS, TILE = 2**16, 256
 DECIMALS = 1e10  # predictions are compared at this precision, so the order of a sum cannot break a tie
 
 
@@ -92,9 +94,9 @@ class Bump:
 
         def tally(part: slice) -> tuple[np.ndarray, ...]:
             bins = np.zeros(BINS, np.int64), np.full(BINS, np.inf), np.full(BINS, -np.inf)
-            for rows in blocks(part.stop - part.start, max(1, BLOCK_CELLS // 4 // len(self._users))):
-                block = self._item_vectors[part][rows] @ self._user_vectors.T
-                _tally(block, *self.limits, low, high, *bins, at_low[part][rows])
+            for items, users in product(blocks(part.stop - part.start, TILE), blocks(len(self._users), 4 * TILE)):
+                block = self._item_vectors[part][items] @ self._user_vectors[users].T
+                _tally(block, *self.limits, low, high, *bins, at_low[part][items])
             return bins
 
         counts, least, most = (np.array(each) for each in zip(*in_parallel(tally, parts, "Bump")))

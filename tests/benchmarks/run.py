@@ -28,11 +28,12 @@ def measure(command, **variables):
     )
     with TemporaryFile("w+") as output, TemporaryFile("w+") as errors:
         start, peak = time.perf_counter(), 0
-        process = psutil.Popen(list(map(str, command)), stdout=output, stderr=errors, env=environment)
+        process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=errors, env=environment)
         while process.poll() is None:
-            with suppress(psutil.Error):
-                peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]))
-            time.sleep(0.05)
+            with suppress(psutil.Error, subprocess.TimeoutExpired):
+                parent = psutil.Process(process.pid)
+                peak = max(peak, sum(each.memory_info().rss for each in [parent, *parent.children(recursive=True)]))
+                process.wait(0.25)
         wall = time.perf_counter() - start
         output.seek(0), errors.seek(0)
         if process.returncode:
