@@ -18,9 +18,7 @@ def find_header(
     head = [(line, cells) for line, cells in head if any(cells)]
     wide = [(line, cells) for line, cells in head if len(cells) >= least]
     if not wide:
-        raise InputError(
-            f"{file}: it has fewer than {least} columns. Pass a table with one row for each rating or item."
-        )
+        raise InputError(f"{file}: it has fewer than {least} columns. Pass one row for each rating or item.")
     width = Counter(len(cells) for _, cells in wide).most_common(1)[0][0]
     spoken_of = {simplified(name) for name in named if not name.isdecimal()}
 

@@ -88,7 +88,7 @@ def _with_units(body: np.ndarray, result: np.ndarray) -> np.ndarray:
 
 
 def _refuse_swallowed_rows(table: Table, delimiter: str) -> None:
-    """A stray quote would take the rows after it into one cell, unnoticed. Such a cell has lines that look like rows."""
+    """A stray quote would take the rows after it into one cell, unnoticed. Its lines then look like rows."""
     mark = f"\\x{ord(delimiter):02x}"
     full_line = rf"\n([^\n{mark}]*{mark}){{{len(table.names) - 1}}}"
     number_field = rf"[\n{mark}]{NUMBER}([\r\n{mark}]|$)"
