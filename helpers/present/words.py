@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from helpers.data.named import known_as
+from helpers.data.ratings import Ratings
 from helpers.evaluation.bootstrap import Estimate
 from helpers.evaluation.scores import Score
 
@@ -19,6 +21,11 @@ def plain(text: Any) -> str:
         return f"<span>&#{ord(mark[0])};</span>" if mark[0] in "$\\" else f"&#{ord(mark[0])};"
 
     return re.sub(r"[!-+\-./:-@\[-`{-~]", escaped, re.sub(r"[\s\x00-\x1f]+", " ", str(text)))
+
+
+def called(ratings: Ratings) -> str:
+    """The data's name within a sentence. A file's name needs quotes to read as one."""
+    return known_as(ratings) or f"“{plain(ratings.name)}”"
 
 
 def fixed(value: float, digits: int = 4) -> str:
