@@ -102,7 +102,7 @@ def _refuse_swallowed_rows(table: Table, delimiter: str) -> None:
 def _delimited_text(file: File, least_columns: int) -> tuple[str, str]:
     if file.name.lower().endswith((".xlsx", ".xlsm", ".xls", ".ods")):
         return sheet_as_text(file, least_columns), ","
-    text = UnicodeDammit(read_bytes(file), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    text = UnicodeDammit(read_bytes(file) or b"\n", user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     lines = [line for line in text[:HEAD].splitlines()[:60] if line.strip()]
     if not lines:
         raise InputError(f"{file}: the file is empty. Pass one with a row for each rating.")

@@ -18,7 +18,7 @@ from helpers.models.timed import TimedModel
 
 KEPT_DRAWS = 16  # of the item side, for new users
 # From this many ratings up: rank, features, draws. A rank 2 below a multiple of 8 wastes no part of a tile.
-DEFAULTS = [(3e6, (62, 256, 50)), (3e5, (30, 128, 100)), (0, (22, 128, 100))]
+DEFAULTS = [(3e6, (62, 256, 50)), (3e5, (30, 128, 100)), (5e4, (22, 128, 100)), (0, (22, 128, 70))]
 THIN_RANK = 22  # for data with few ratings to each user and item
 
 

@@ -56,7 +56,7 @@ def log_axis(axes: Axes, which: str = "x") -> None:
     axis = getattr(axes, f"{which}axis")
     low, high = axis.get_view_interval()
     axis.set_major_locator(
-        ticker.LogLocator(subs=(1, 2, 5) if high < 20 * low else (1, 3) if high < 500 * low else (1,))
+        ticker.LogLocator(subs=(1, 2, 5) if high < 20 * low else (1, 3) if high < min(500 * low, 1e4) else (1,))
     )
     axis.set_major_formatter("{x:,.10g}")
     axis.set_minor_locator(ticker.NullLocator())

@@ -72,7 +72,7 @@ def _cell(cell: Any, digits: int, is_share: bool) -> str:
     if isinstance(cell, bool | np.bool_):
         return "yes" if cell else "no"
     if isinstance(cell, int | np.integer):
-        return f"{cell:,}"
+        return f"{cell:,}".replace("-", "−")
     if isinstance(cell, Real):
         return f"{fixed(100 * float(cell), 1)}%" if is_share else fixed(float(cell), digits)
     return plain(cell)

@@ -38,7 +38,12 @@ def build(chapters: list[Chapter], formats: list[str], out: Path, note: str) -> 
             manuscript = write_manuscript(made, chapters, notebooks, results, note)
             writers = {"html": typeset.write_html, "pdf": typeset.write_pdf}
             with ThreadPoolExecutor() as pool:
-                list(pool.map(lambda each: writers[each](manuscript, made / f"report.{each}"), formats))
+                list(
+                    pool.map(
+                        lambda each: writers[each](manuscript, made / f"report.{each}", chapters[0].path.parent),
+                        formats,
+                    )
+                )
             publish.publish(made, out, names, results)
     except OSError as error:
         raise InputError(

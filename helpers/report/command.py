@@ -69,7 +69,7 @@ def main(
             sources = own[chapter.own_data], data, chapter.own_data if full else None
             dataset = next((source for source in sources if source is not None), None)
             options = {"dataset": dataset, "seed": seed}
-            if dataset == data or (data is None and dataset == (movielens or filmtrust)):
+            if dataset == (data or movielens or filmtrust or ("ml-10m" if full else None)):  # the main data
                 options |= {"items": items, "columns": columns, "date_order": date_order}
             assign(
                 [chapter],

@@ -14,7 +14,7 @@ import scipy.sparse as sp
 
 job, folder = sys.argv[1], Path(sys.argv[2])
 train, test = (pd.DataFrame(dict(np.load(folder / f"{part}.npz"))) for part in ("train", "test"))
-LARGE, LISTED = len(train) > 1e6, 300
+LARGE, LISTED = len(train) > 5e5, 300
 figures = {}
 
 
@@ -97,7 +97,7 @@ def libmf():
     model = mf.MF(
         k=50, nr_threads=2, nr_iters=20, lambda_p1=0, lambda_q1=0, lambda_p2=penalty, lambda_q2=penalty, quiet=True
     )
-    rows = train[["user", "item", "rating"]].to_numpy(np.float32)
+    rows = np.ascontiguousarray(train[["user", "item", "rating"]], np.float32)  # it reads the buffer row by row
     timed("seconds", lambda: model.fit(rows))
     products = np.einsum(
         "ij,ij->i",
