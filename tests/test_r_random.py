@@ -9,13 +9,17 @@ from helpers.data.r_random import RRandom
 R = reference("r-random")
 
 
+def runif(stream, size):
+    return stream._twister.random_raw(size) / 2**32
+
+
 def fingerprint(positions):
     return {"count": len(positions), "sum": int(positions.sum(dtype=np.int64)), "first_10": positions[:10].tolist()}
 
 
 @pytest.mark.parametrize("case", R["runif"])
 def test_uniforms(case):
-    drawn = RRandom(case["seed"]).uniform(1000)
+    drawn = runif(RRandom(case["seed"]), 1000)
     assert [*drawn[:5], drawn[624], drawn[999]] == pytest.approx(
         [*case["first_5"], case["draw_625"], case["draw_1000"]], abs=1e-15
     )
@@ -26,14 +30,14 @@ def test_samples_and_leaves_the_stream_where_r_does(case):
     stream = RRandom(case["seed"], case["sample_kind"])
     drawn = stream.sample(case["n"], case["size"])
     assert (drawn + 1).tolist() == case["values"] if "values" in case else fingerprint(drawn) == case["positions"]
-    assert stream.uniform(1)[0] == pytest.approx(case["next_runif"], abs=1e-15)
+    assert runif(stream, 1)[0] == pytest.approx(case["next_runif"], abs=1e-15)
 
 
 @pytest.mark.parametrize("case", [case for case in R["partition_small"] if "positions" in case])  # R refuses others
 def test_small_partitions(case):
     stream = RRandom(case["seed"], case["sample_kind"])
     assert np.flatnonzero(stream.partition(np.array(case["y"], float), case["p"])).tolist() == case["positions"]
-    assert stream.uniform(1)[0] == pytest.approx(case["next_runif"], abs=1e-15)
+    assert runif(stream, 1)[0] == pytest.approx(case["next_runif"], abs=1e-15)
 
 
 @pytest.mark.parametrize("case", R["partition_two_million"])

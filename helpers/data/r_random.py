@@ -22,10 +22,6 @@ class RRandom:
         key = np.array(scrambled[51:], np.uint32)
         self._twister.state = {"bit_generator": "MT19937", "state": {"key": key, "pos": 624}}
 
-    def uniform(self, size: int) -> np.ndarray:
-        """R's `runif(size)`."""
-        return self._twister.random_raw(size) / 2**32
-
     def sample(self, n: int, size: int) -> np.ndarray:
         """R's `sample(n, size)`, counted from 0."""
         checks.whole("size", size, 0, n)

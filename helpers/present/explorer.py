@@ -71,5 +71,5 @@ class Explorer(widgets.VBox):
                 float_format="{:.1f}".format,
                 classes="tex2jax_ignore mathjax_ignore",
             )
-            .replace("<td>", "<td style='padding-right: 1.5em'>")
+            .replace("<th>", "<th style='padding-right: 1.5em'>")
         )

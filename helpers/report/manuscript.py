@@ -29,7 +29,9 @@ def write_manuscript(
             (folder / Path(name).name).write_bytes(content)
         opening = next((cell.source for cell in notebook.cells if cell.cell_type == "markdown"), "")
         heading = re.match(r"\s*# +(?:\d+\.? +)?(.+)", opening)
-        title = heading[1] if heading else plain(chapter.path.stem.lstrip("0123456789_ -").replace("_", " "))
+        title = (
+            heading[1] if heading else plain(chapter.path.stem.lstrip("0123456789_ -").replace("_", " ").capitalize())
+        )
         text = text.replace(heading[0].strip(), "", 1) if heading else text
         parts.append({**results["chapters"][chapter.path.stem], "key": key, "title": title, "text": text})
     environment = jinja2.Environment(

@@ -19,6 +19,19 @@ local function div(block)
   end
 end
 
+-- Cells with nothing shown between them fold away together.
+local function merged(blocks)
+  local function is_code(block)
+    return block and block.t == "Div" and block.classes[1] == "code"
+  end
+  for at = #blocks, 2, -1 do
+    if is_code(blocks[at]) and is_code(blocks[at - 1]) then
+      blocks[at - 1].content:extend(blocks:remove(at).content)
+    end
+  end
+  return blocks
+end
+
 local function span(inline)
   local kind = inline.classes[1]
   if is_pdf and (kind == "title" or kind == "subtitle") then
@@ -48,4 +61,4 @@ local function literal(word)
   end
 end
 
-return { { CodeBlock = code_block }, { Div = div, Span = span, Table = scrolling, Str = literal } }
+return { { CodeBlock = code_block, Blocks = merged }, { Div = div, Span = span, Table = scrolling, Str = literal } }
