@@ -46,6 +46,13 @@ def test_the_bump_matches_a_stable_sort_of_the_whole_matrix(limits, share):
     assert bumped[rated] == pytest.approx(expected.reshape(train.shape, order="F")[rated], abs=1e-9)
 
 
+def test_the_bump_works_on_a_huge_scale():
+    train = h.load(planted(60, 50).assign(rating=lambda frame: 1e6 * frame["rating"]))
+    model = h.TruncatedSVD(3).fit(train)
+    bumped = Bump(model, 0.1, train.scale).apply(dense(model), *np.indices(train.shape))
+    assert (bumped == train.mean).sum() == 0.1 * bumped.size
+
+
 def test_funk_svd_stays_stable_when_one_item_has_very_many_ratings():
     train, test = h.split(h.load(planted(30_000, 6, 0.9).assign(rating=lambda frame: 4 * frame["rating"])))
     model = h.FunkSVD(1).fit(train)

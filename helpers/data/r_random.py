@@ -15,7 +15,7 @@ class RRandom:
     """The stream after R's `set.seed(seed, sample.kind=kind)`."""
 
     def __init__(self, seed: int, kind: str = "Rejection") -> None:
-        state = checks.whole("seed", seed, -LARGEST_SEED, LARGEST_SEED)
+        state = checks.whole("seed", seed, -LARGEST_SEED)
         self._rejects = checks.one_of("sample kind", kind, ["Rounding", "Rejection"]) == "Rejection"
         scrambled = [state := (69069 * state + 1) % 2**32 for _ in range(51 + 624)]
         self._twister = np.random.MT19937()

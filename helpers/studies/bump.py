@@ -15,7 +15,6 @@ from helpers.lists.top_n import Lists, audience_of, top_n
 from helpers.models.base import Model
 
 BINS, TILE = 2**16, 256
-DECIMALS = 1e10  # predictions are compared at this precision, so the order of a sum cannot break a tie
 
 
 class Bump:
@@ -24,6 +23,8 @@ class Bump:
     def __init__(self, model: Model, share: float, limits: tuple[float, float]) -> None:
         train = model.train
         self.model, self.limits = model, limits
+        # Predictions are compared to ten digits, so that the order of a sum cannot break a tie.
+        self._per_point = 10.0 ** (10 - np.floor(np.log10(np.abs(limits).max() or 1)))
         self._users, self._items = np.flatnonzero(train.user_counts), np.flatnonzero(train.item_counts)
         self._user_vectors, item_vectors = (side.astype(float) for side in model.vectors(self._users))
         self._item_vectors = item_vectors[self._items]
@@ -37,7 +38,7 @@ class Bump:
     def apply(self, predictions: np.ndarray, users: np.ndarray, items: np.ndarray) -> np.ndarray:
         """Clipped predictions, bumped."""
         train, (last_item, last_user) = self.model.train, self._last
-        values = np.rint(predictions.clip(*self.limits) * DECIMALS) / DECIMALS
+        values = self._rounded(predictions)
         early = (items < last_item) | ((items == last_item) & (users <= last_user))
         rated = (train.user_counts[users] > 0) & (train.item_counts[items] > 0)
         return np.where(rated & ((values < self.threshold) | ((values == self.threshold) & early)), train.mean, values)
@@ -57,14 +58,17 @@ class Bump:
             scores = own[rows].astype(float) @ theirs.T
             if bumped:
                 return self.apply(scores, users[rows, None], items)
-            return np.rint(scores.clip(*self.limits) * DECIMALS) / DECIMALS
+            return self._rounded(scores)
 
         return top_n(self.model.train, seen, n, scores_of)
+
+    def _rounded(self, predictions: np.ndarray) -> np.ndarray:
+        return np.rint(predictions.clip(*self.limits) * self._per_point) / self._per_point
 
     def _find_threshold(self) -> None:
         """Narrow a histogram down to the bin that holds the last bumped cell, until that bin holds one value."""
         parts = blocks(len(self._items), -(-len(self._items) // 8))
-        low, high = (float(np.rint(limit * DECIMALS) / DECIMALS) for limit in self.limits)
+        low, high = self._rounded(np.array(self.limits, float))
         ceiling, wanted = self._ceiling(high), self.cells
         while True:
             counts, least, most, at_low = self._histogram(parts, low, ceiling)
@@ -77,7 +81,7 @@ class Bump:
                 wanted, low, ceiling = wanted - counts[:found].sum(), least[found], most[found]
         column = at_low.cumsum().searchsorted(wanted)
         values = self._user_vectors @ self._item_vectors[column]
-        ties = np.flatnonzero(np.abs(values.clip(*self.limits) - low) <= 0.6 / DECIMALS)
+        ties = np.flatnonzero(np.abs(values.clip(*self.limits) - low) <= 0.6 / self._per_point)
         last_user = ties[min(wanted - at_low[:column].sum(), len(ties)) - 1]
         self.threshold, self.tied, self._last = low, int(at_low.sum()), (self._items[column], self._users[last_user])
 
@@ -86,7 +90,7 @@ class Bump:
         rng = np.random.default_rng(0)
         drawn = [side[rng.integers(len(side), size=20_000)] for side in (self._user_vectors, self._item_vectors)]
         share = min(1, 1.5 * self.cells / (len(self._users) * len(self._items)) + 0.002)
-        return min(high, np.quantile((drawn[0] * drawn[1]).sum(axis=1).clip(*self.limits), share) + 1 / DECIMALS)
+        return min(high, np.quantile((drawn[0] * drawn[1]).sum(axis=1).clip(*self.limits), share) + 1 / self._per_point)
 
     def _histogram(self, parts: list[slice], low: float, high: float) -> tuple[np.ndarray, ...]:
         """Each bin's count, least and greatest value, and for each item the number of its cells that equal `low`."""
@@ -96,7 +100,7 @@ class Bump:
             bins = np.zeros(BINS, np.int64), np.full(BINS, np.inf), np.full(BINS, -np.inf)
             for items, users in product(blocks(part.stop - part.start, TILE), blocks(len(self._users), 4 * TILE)):
                 block = self._item_vectors[part][items] @ self._user_vectors[users].T
-                _tally(block, *self.limits, low, high, *bins, at_low[part][items])
+                _tally(block, *self.limits, self._per_point, low, high, *bins, at_low[part][items])
             return bins
 
         counts, least, most = (np.array(each) for each in zip(*in_parallel(tally, parts, "Bump")))
@@ -108,6 +112,7 @@ def _tally(
     block: np.ndarray,
     floor: float,
     top: float,
+    per_point: float,
     low: float,
     high: float,
     counts: np.ndarray,
@@ -115,16 +120,16 @@ def _tally(
     most: np.ndarray,
     at_low: np.ndarray,
 ) -> None:
-    per_unit, beyond = (
-        (BINS - 1) / max(high - low, 1 / DECIMALS),
-        high + 1 / DECIMALS if high < top - 1 / DECIMALS else np.inf,
+    bins_per_point, beyond = (
+        (BINS - 1) / max(high - low, 1 / per_point),
+        high + 1 / per_point if high < top - 1 / per_point else np.inf,
     )
     for item in range(len(block)):
         for prediction in block[item]:
             if prediction <= beyond:
-                value = np.rint(min(max(prediction, floor), top) * DECIMALS) / DECIMALS
+                value = np.rint(min(max(prediction, floor), top) * per_point) / per_point
                 if low <= value <= high:
-                    at = int((value - low) * per_unit)
+                    at = int((value - low) * bins_per_point)
                     counts[at] += 1
                     least[at], most[at] = min(least[at], value), max(most[at], value)
                     at_low[item] += value == low
