@@ -60,7 +60,7 @@ def test_python_snippets(page, folder):
     succeeds([sys.executable, "-c", "\n".join(blocks(page, "python"))], folder)
 
 
-@pytest.mark.real_data  # needs no real data, but belongs with the slow checks
+@pytest.mark.slow
 @pytest.mark.parametrize("command", COMMANDS)
 def test_commands(command, folder):
     words = shlex.split(command)

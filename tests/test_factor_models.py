@@ -1,4 +1,6 @@
+import _thread
 import pickle
+import threading
 
 import numpy as np
 import pytest
@@ -75,6 +77,17 @@ def test_pausing_gives_the_same_kind_of_answer():
 def test_divergence_is_an_error_and_leaves_no_model(rate):
     model = h.SgdMF(rate=rate)
     with pytest.raises(ValueError, match="diverged.*Lower the rate"):
+        model.fit(TRAIN)
+    with pytest.raises(ValueError, match="not fitted"):
+        model.predict(1, 10)
+
+
+@pytest.mark.parametrize("model", [h.SgdMF(epochs=10**7), h.BayesianMF(draws=10**7)])
+def test_ctrl_c_stops_an_endless_fit_and_leaves_no_model(model, monkeypatch):
+    monkeypatch.setattr("helpers.models.sgd_mf.PATIENCE", 10**7)
+    h.SgdMF(epochs=1).fit(TRAIN), h.BayesianMF(draws=1).fit(TRAIN)  # so that it is the fit that is interrupted
+    threading.Timer(0.3, _thread.interrupt_main).start()
+    with pytest.raises(KeyboardInterrupt):
         model.fit(TRAIN)
     with pytest.raises(ValueError, match="not fitted"):
         model.predict(1, 10)

@@ -5,7 +5,7 @@ import sys
 import pytest
 from support import ROOT
 
-pytestmark = pytest.mark.install
+pytestmark = pytest.mark.slow
 
 
 def test_the_wheel_works_in_a_clean_environment(tmp_path):

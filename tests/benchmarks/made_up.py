@@ -1,5 +1,7 @@
 """Large files of made-up ratings, in shapes that the code was not tuned on."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -15,6 +17,13 @@ SHAPES = {
     "more items than users": (2 * 10**6, 5000, 200_000),
     "100 million": (10**8, 480_000, 17_000),  # the shape of the Netflix Prize
 }
+
+
+def with_times(ratings):
+    """Each user starts on a random date and rates in sittings on a few days after it."""
+    rng = np.random.default_rng(0)
+    times = rng.uniform(9e8, 1.2e9, ratings.shape[0])[ratings.user_codes] + rng.exponential(900, len(ratings))
+    return replace(ratings, times=times.round() + 86_400 * np.floor(rng.exponential(3, len(ratings))) ** 2)
 
 
 def write(shape, path):

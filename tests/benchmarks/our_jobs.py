@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from benchmarks import accuracy
+from benchmarks import accuracy, made_up
 from support import planted, real
 
 import helpers as h
@@ -102,10 +102,7 @@ def searches(name):
     naive = timed("search in pandas", lambda: [in_pandas(penalty) for curve in curves for penalty in curve.rmse.index])
     assert np.allclose(naive, np.concatenate([curve.rmse for curve in curves]))
     timed("sweep", lambda: pruning_sweep.sweep(split, range(0, 51, 5)))
-    rng, edx = np.random.default_rng(0), study.edx
-    times = rng.uniform(9e8, 1.2e9, edx.shape[0])[edx.user_codes] + rng.exponential(900, len(edx))
-    times += 86_400 * np.floor(rng.exponential(3, len(edx))) ** 2
-    timed("all effects", lambda: h.Effects().fit(replace(edx, times=times)))
+    timed("all effects", partial(h.Effects().fit, made_up.with_times(study.edx)))
 
 
 def features(path, *only):
@@ -119,7 +116,8 @@ def features(path, *only):
         return
     score = timed("evaluate", lambda: h.evaluate(model, test))
     timed("interval", lambda: rmse_interval(score))
-    timed("new user", lambda: h.recommend_new(model, dict.fromkeys(train.item_ids[:5], 4)))
+    for name in ["new user", "new user again"]:
+        timed(name, lambda: h.recommend_new(model, dict.fromkeys(train.item_ids[:5], 4), rerank="mmr"))
     timed("search", lambda: h.search_penalty(train))
     timed("Effects", lambda: h.Effects().fit(train))
     svd = timed("SVD", lambda: h.TruncatedSVD().fit(train))

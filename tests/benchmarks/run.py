@@ -13,6 +13,8 @@ import numpy as np
 import pandas as pd
 import psutil
 
+import helpers as h
+
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent))
 from benchmarks import accuracy, made_up  # noqa: E402
@@ -109,6 +111,17 @@ def default(scratch):
         yield {"job": statement, **measure([sys.executable, "-c", statement])}
 
 
+def full(scratch):
+    """What --full does. MovieLens 10M is given made-up times, so that the cost of the time effects is always paid."""
+    ratings = made_up.with_times(h.load(real("ml-10m")))
+    ratings.to_frame().to_csv(scratch / "ratings.csv", index=False)
+    ratings.items.to_csv(scratch / "movies.csv")
+    del ratings
+    yield measure(
+        [*COMMAND, "--movielens", scratch / "ratings.csv", "--filmtrust", real("filmtrust"), "--out", scratch / "out"]
+    )
+
+
 def shapes(scratch):
     for shape in list(made_up.SHAPES)[:-1]:
         path = made_up.write(shape, scratch / "made-up.csv")
@@ -132,7 +145,7 @@ def thorough(_):
 
 
 if __name__ == "__main__":
-    suites = {suite.__name__: suite for suite in (peers, quality, studies, default, shapes, scale, thorough)}
+    suites = {suite.__name__: suite for suite in (peers, quality, studies, default, full, shapes, scale, thorough)}
     for name in sys.argv[1:] or ["peers"]:
         target, rows = ROOT / "reports/benchmarks" / f"{name}.txt", []
         target.parent.mkdir(parents=True, exist_ok=True)
