@@ -50,7 +50,8 @@ def test_results_match_r(chapters):
             R["validation_comparison"][kind][name]
             for name in ["rows_pruned_model_kept", "rows_pruned_model_dropped", "all_rows"]
         ]
-        assert list(row.values())[1:] == pytest.approx(columns, abs=1e-9)
+        parts = ["Rows the study scored", "Rows it left out", "Every row"]
+        assert [row[part] for part in parts] == pytest.approx(columns, abs=1e-9)
     assert figures[5]["target"] is None
 
 
