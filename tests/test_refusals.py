@@ -70,7 +70,9 @@ def test_a_mistyped_name_gets_the_nearest():
 
 
 @pytest.mark.parametrize(
-    ("name", "content"), [("a.zip", zipped(ratings=HEAD * 99)), ("a.gz", gzip.compress(HEAD.encode() * 99))]
+    ("name", "content"),
+    [("a.zip", zipped(ratings=HEAD * 99)), ("a.gz", gzip.compress(HEAD.encode() * 99))],
+    ids=["zip", "gzip"],
 )
 def test_an_archive_may_not_unpack_past_the_limit(tmp_path, monkeypatch, name, content):
     monkeypatch.setattr(sources, "LARGEST_UNPACKED", 1000)
