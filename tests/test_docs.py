@@ -64,7 +64,7 @@ def test_python_snippets(page, folder):
 @pytest.mark.parametrize("command", COMMANDS)
 def test_commands(command, folder):
     words = shlex.split(command)
-    if words[0] == "make":  # CI runs these for real, and they cannot run inside themselves
+    if words[0] == "make":  # they would run this suite again, or take minutes; other tests run what they call
         words += ["--dry-run", "-C", str(ROOT)]
     elif words[0] == "papermill":
         words[1] = str(ROOT / words[1])
