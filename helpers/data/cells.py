@@ -9,6 +9,7 @@ from helpers.checks import InputError
 from helpers.compute import pick
 from helpers.data.header import NUMBER
 from helpers.data.ids import as_text, natural
+from helpers.data.ratings import as_seconds
 from helpers.data.tables import Table
 
 BLANKS = ["", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "-", "\\n"]
@@ -83,15 +84,15 @@ def read_times(table: Table, at: int, date_order: str | None) -> np.ndarray | No
     """Seconds since 1970, NaN where unknown; None if the column does not vary."""
     column = table.column(at)
     if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
-        times = _seconds(pd.to_datetime(pd.Index(column.to_pandas()), utc=True))
+        times = as_seconds(pd.to_datetime(pd.Index(column.to_pandas()), utc=True))
     elif pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
         times = _from_numbers(np.array(column.to_numpy(), float))
     elif pa.types.is_string(column.type) and pc.all(pc.ascii_is_decimal(column)).as_py():
         times = _from_numbers(np.array(column.cast(pa.float64()).to_numpy()))  # too many distinct values to list
     else:
         times = _from_texts(table, *distinct(column), date_order)
-    if np.isinf(times).any() or (np.abs(times) > 9e9).any():
-        raise table.error((np.abs(times) > 9e9).argmax(), "the time is centuries away. Correct it, or leave it empty.")
+    if (far := np.abs(times) > 9e9).any():
+        raise table.error(far.argmax(), "the time is centuries away. Correct it, or leave it empty.")
     return times if np.fmin.reduce(times) < np.fmax.reduce(times) else None
 
 
@@ -101,12 +102,12 @@ def _from_texts(table: Table, codes: np.ndarray, texts: pd.Index, date_order: st
     if np.isfinite(times).sum() * 2 >= (~blank).sum():
         times = _from_numbers(times)
     else:
-        times = _seconds(pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce"))
+        times = as_seconds(pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce"))
         other = np.isnan(times) & ~blank & texts.str.contains(r"\d{4}|\d[-/.]\d+[-/.]\d|\d[- ][A-Za-z]{3}[- ]\d")
         if other.any():
             day_first = _day_comes_first(table, codes, texts, date_order)
             dates = pd.to_datetime(texts[other], format="mixed", dayfirst=day_first, utc=True, errors="coerce")
-            times[other] = _seconds(dates)
+            times[other] = as_seconds(dates)
     bad = np.isnan(times) & ~blank
     if bad.any():
         problem = 'is not a time. Correct it, or ignore the column with --columns "timestamp=".'
@@ -133,17 +134,13 @@ def _from_numbers(numbers: np.ndarray) -> np.ndarray:
         if least <= low <= high <= most:
             dates = pd.to_datetime(pd.Index(numbers).round().astype("Int64"), format=layout, utc=True, errors="coerce")
             if dates.isna().sum() == np.isnan(numbers).sum():
-                return _seconds(dates)
+                return as_seconds(dates)
     if 20_000 <= low <= high <= 80_000:  # a spreadsheet's count of days since 1899
         return np.round((numbers - 25_569) * 86_400)
     if not high >= 1e11:
         return numbers
     typical = np.nanmedian(numbers[:: max(1, len(numbers) // 10_000)])
     return numbers / 1000 ** sum(typical >= limit for limit in (1e11, 1e14, 1e17))  # milli-, micro-, nanoseconds
-
-
-def _seconds(dates: pd.DatetimeIndex) -> np.ndarray:
-    return np.array((dates - pd.Timestamp(0, unit="s", tz="UTC")).total_seconds(), float)
 
 
 def _numbers(texts: pd.Index) -> np.ndarray:

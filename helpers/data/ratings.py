@@ -153,3 +153,8 @@ class Ratings:
             if column is not None:
                 digest.update(column.data)
         return digest.hexdigest()
+
+
+def as_seconds(dates: pd.DatetimeIndex) -> np.ndarray:
+    """Dates with a time zone, as `Ratings` holds times."""
+    return np.array((dates - pd.Timestamp(0, unit="s", tz="UTC")).total_seconds(), float)

@@ -9,7 +9,7 @@ import pandas as pd
 from helpers.checks import InputError
 from helpers.compute import blocks, in_parallel, vectorised
 from helpers.data.ids import locate
-from helpers.data.ratings import Ratings
+from helpers.data.ratings import Ratings, as_seconds
 
 
 class Pairs(NamedTuple):
@@ -99,10 +99,8 @@ class Model:
 
     def knows(self, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
         """Whether each pair's user, and whether its item, has a training rating."""
-        train = self.train
-        return np.append(train.user_counts > 0, False)[pairs.users], np.append(train.item_counts > 0, False)[
-            pairs.items
-        ]
+        users, items = (np.append(counts > 0, False) for counts in (self.train.user_counts, self.train.item_counts))
+        return users[pairs.users], items[pairs.items]
 
     def score(self, pairs: Pairs, clip: bool = True) -> np.ndarray:
         low, high = self.train.scale
@@ -153,8 +151,7 @@ def _seconds(times: Any) -> np.ndarray:
     index = pd.Index([times] if np.ndim(times) == 0 else times)
     if index.dtype.kind in "iuf":
         return np.array(index, float)
-    dates = pd.to_datetime(index, format="ISO8601", utc=True)
-    return np.array((dates - pd.Timestamp(0, unit="s", tz="UTC")).total_seconds(), float)
+    return as_seconds(pd.to_datetime(index, format="ISO8601", utc=True))
 
 
 @vectorised
