@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import Any
 
 _HOMES = {
-    "load": "data.load",
+    "load": "reading.load",
     "Ratings": "data.ratings",
     "split": "data.splits",
     "split_by_time": "data.splits",
@@ -15,7 +15,7 @@ _HOMES = {
     "TruncatedSVD": "models.truncated_svd",
     "FunkSVD": "models.funk_svd",
     "SgdMF": "models.sgd_mf",
-    "BayesianMF": "models.bayesian_mf",
+    "BayesianMF": "models.bayesian.model",
     "recommend": "lists.recommend",
     "recommend_new": "lists.recommend",
     "evaluate": "evaluation.scores",

@@ -4,7 +4,7 @@ import sys
 
 from support import ROOT
 
-LAYERS = ["checks", "compute", "algebra", "data", "models", "lists", "evaluation", "studies", "present", "report"]
+LAYERS = ["checks", "fast", "data", "reading", "models", "lists", "evaluation", "studies", "present", "report"]
 
 
 def test_imports_point_one_way():

@@ -43,7 +43,7 @@ def folder(tmp_path, serve):
     download = serve(packed.getvalue()).address, f"md5:{hashlib.md5(packed.getvalue()).hexdigest()}"
     (tmp_path / "site").mkdir()
     (tmp_path / "site/sitecustomize.py").write_text(
-        f"from helpers.data import named\nnamed.DOWNLOADS.update(dict.fromkeys(named.DOWNLOADS, {download!r}))"
+        f"from helpers.reading import named\nnamed.DOWNLOADS.update(dict.fromkeys(named.DOWNLOADS, {download!r}))"
     )
     return tmp_path
 

@@ -10,7 +10,7 @@ import pytest
 import trustme
 
 import helpers as h
-from helpers.data import named
+from helpers.reading import named
 
 packed = io.BytesIO()
 with zipfile.ZipFile(packed, "w") as archive:

@@ -7,9 +7,9 @@ import pytest
 from support import planted
 
 import helpers as h
-from helpers.compute import group_order
-from helpers.models.gibbs import as_partners, draw_rows
-from helpers.models.running_product import RunningProduct
+from helpers.fast.compute import group_order
+from helpers.models.bayesian.gibbs import as_partners, draw_rows
+from helpers.models.bayesian.running_product import RunningProduct
 
 FRAME = planted(400, 200, 0.25, noise=0.4)
 TRAIN, TEST = h.split(h.load(FRAME))

@@ -3,8 +3,8 @@ import pytest
 from support import planted, real, reference
 
 import helpers as h
-from helpers.data.pruning import prune
 from helpers.studies import movielens, pruning_sweep
+from helpers.studies.pruning import prune
 
 NAMES = ["sample", *(pytest.param(name, marks=pytest.mark.real_data) for name in ["ml-100k", "ml-10m"])]
 

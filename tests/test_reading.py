@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from support import real
 
 import helpers as h
-from helpers.data import cache, load
+from helpers.reading import cache, load
 
 rng = np.random.default_rng(0)
 CLEAN = pd.DataFrame(

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import helpers as h
-from helpers.data import sources
+from helpers.reading import sources
 
 HEAD = "user,item,rating\n1,1,3\n\n2,1,4\n"
 DATED = "user,item,rating,date\n"

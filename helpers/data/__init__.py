@@ -1,1 +1,1 @@
-"""Ratings: reading them, naming them, splitting them."""
+"""Ratings, their ids and their titles."""

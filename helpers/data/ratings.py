@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from helpers.compute import blocks, group_counts, group_order, in_parallel, pick
+from helpers.fast.compute import blocks, group_counts, group_order, in_parallel, pick
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -33,6 +33,8 @@ class Ratings:
     name: str = "ratings"
     repeats_left_out: int = 0
     blanks_left_out: int = 0
+    outside_left_out: int = 0  # of the scale that the user gave
+    how_read: tuple[str, ...] = ()  # a few plain lines from the reader
 
     def __len__(self) -> int:
         return len(self.values)

@@ -7,9 +7,9 @@ import numpy as np
 
 from helpers import checks
 from helpers.checks import InputError
-from helpers.compute import pick
 from helpers.data.r_random import RRandom
 from helpers.data.ratings import Ratings
+from helpers.fast.compute import pick
 
 
 class Split(NamedTuple):

@@ -7,8 +7,8 @@ import numpy as np
 
 from helpers import checks
 from helpers.checks import InputError
-from helpers.compute import blocks, compiled, group_sums, in_parallel
 from helpers.evaluation.scores import Score
+from helpers.fast.compute import blocks, compiled, group_sums, in_parallel
 
 RESAMPLES = 1000
 

@@ -5,9 +5,9 @@ import pandas as pd
 
 from helpers import checks
 from helpers.checks import InputError
-from helpers.compute import blocks
 from helpers.data.ids import locate
 from helpers.data.ratings import Ratings
+from helpers.fast.compute import blocks
 from helpers.lists.interest import interest_in
 
 

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from helpers.checks import InputError
-from helpers.compute import vectorised
 from helpers.data import splits
 from helpers.data.ratings import Ratings
 from helpers.data.splits import Split
+from helpers.fast.compute import vectorised
 from helpers.models.biases import Biases, EffectSolver
 
 LARGEST_PENALTY = 1000  # by here effects have all but vanished, so an edge is followed no further

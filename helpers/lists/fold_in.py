@@ -3,7 +3,7 @@
 import numpy as np
 
 from helpers.models.base import Model, Prior
-from helpers.models.sampler import USER_NOISE_SHAPE
+from helpers.models.bayesian.sampler import USER_NOISE_SHAPE
 
 
 class NewUser:

@@ -6,10 +6,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy.sparse import csr_array
 
-from helpers.algebra import sparse_product
-from helpers.compute import serial_blas
 from helpers.data.ratings import Ratings
-from helpers.models.patterns import leading_patterns, weighted
+from helpers.fast.algebra import sparse_product
+from helpers.fast.compute import serial_blas
+from helpers.fast.patterns import leading_patterns, weighted
 
 FEWEST_PATTERNS, MOST_PATTERNS = 64, 256  # more are better, and cost time for every user and item
 HALF_WEIGHT_AT = 8  # the pattern whose squared singular value serves as the ridge penalty

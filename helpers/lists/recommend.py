@@ -11,14 +11,14 @@ from helpers import checks
 from helpers.checks import InputError
 from helpers.data.ids import locate
 from helpers.data.ratings import Ratings
+from helpers.fast.patterns import one_row
 from helpers.lists import rerank as reranking
 from helpers.lists.fold_in import NewUser
 from helpers.lists.interest import interest_in
 from helpers.lists.titles import catalogue_of
 from helpers.lists.top_n import Audience, Lists, audience_of, rank_items
 from helpers.models.base import Model, Pairs
-from helpers.models.bayesian_mf import central_interval
-from helpers.models.patterns import one_row
+from helpers.models.bayesian.model import central_interval
 
 
 def recommend(

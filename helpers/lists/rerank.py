@@ -4,10 +4,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from helpers import checks
-from helpers.algebra import sparse_product
 from helpers.checks import InputError
-from helpers.compute import blocks, compiled, in_parallel, vectorised
 from helpers.data.ratings import Ratings
+from helpers.fast.algebra import sparse_product
+from helpers.fast.compute import blocks, compiled, in_parallel, vectorised
 from helpers.lists.interest import interest_in
 from helpers.lists.top_n import Lists
 

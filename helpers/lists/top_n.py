@@ -7,8 +7,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from helpers import checks
-from helpers.compute import blocks, in_parallel, vectorised
 from helpers.data.ratings import Ratings
+from helpers.fast.compute import blocks, in_parallel, vectorised
 from helpers.lists.interest import interest_in
 from helpers.models.base import Model
 

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from helpers.checks import InputError
-from helpers.compute import blocks, in_parallel, vectorised
 from helpers.data.ids import locate
 from helpers.data.ratings import Ratings, as_seconds
+from helpers.fast.compute import blocks, in_parallel, vectorised
 
 
 class Pairs(NamedTuple):

@@ -3,8 +3,8 @@
 import numpy as np
 
 from helpers import checks
-from helpers.compute import group_sums, vectorised
 from helpers.data.ratings import Ratings
+from helpers.fast.compute import group_sums, vectorised
 from helpers.models.base import Model
 
 METHODS = ["in turn", "joint", "independent", "items only"]

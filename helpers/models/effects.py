@@ -8,9 +8,9 @@ import pandas as pd
 
 from helpers import checks
 from helpers.checks import InputError
-from helpers.compute import in_parallel, progress
 from helpers.data.ratings import Ratings
 from helpers.data.splits import sample_users
+from helpers.fast.compute import in_parallel, progress
 from helpers.models.base import Pairs
 from helpers.models.grouped_effect import GroupedEffect, genre_shares
 from helpers.models.groupings import GROUPINGS

@@ -3,8 +3,8 @@
 import numpy as np
 
 from helpers import checks
-from helpers.compute import group_order, in_parallel, pick, progress, vectorised
 from helpers.data.ratings import Ratings
+from helpers.fast.compute import group_order, in_parallel, pick, progress, vectorised
 from helpers.models.base import DivergenceError
 from helpers.models.biases import Biases
 from helpers.models.residual import ResidualModel

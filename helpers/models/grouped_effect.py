@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from helpers.compute import compiled, pick
 from helpers.data.ratings import Ratings
+from helpers.fast.compute import compiled, pick
 from helpers.models.base import Pairs
 from helpers.models.groupings import Grouping
 

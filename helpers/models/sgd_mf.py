@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 from helpers import checks
-from helpers.compute import blocks, compiled, in_parallel, progress, vectorised
 from helpers.data.ratings import Ratings
+from helpers.fast.compute import blocks, compiled, in_parallel, progress, vectorised
 from helpers.models.base import DivergenceError, Model
 
 GRID = 8  # user blocks, and item blocks; the cells on one diagonal share no row, so they can run at once

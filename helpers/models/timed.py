@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from helpers.compute import group_sums, pick
 from helpers.data.ratings import Ratings
+from helpers.fast.compute import group_sums, pick
 from helpers.models.base import Model, Pairs
 from helpers.models.grouped_effect import GroupedEffect
 

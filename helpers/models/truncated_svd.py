@@ -5,8 +5,8 @@ import copy
 import numpy as np
 from scipy.sparse.linalg import svds
 
-from helpers.compute import serial_blas
 from helpers.data.ratings import Ratings
+from helpers.fast.compute import serial_blas
 from helpers.models.biases import Biases
 from helpers.models.residual import ResidualModel
 

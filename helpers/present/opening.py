@@ -4,11 +4,11 @@ from dataclasses import replace
 from typing import Any
 
 from helpers.checks import InputError
-from helpers.data.columns import Columns
-from helpers.data.load import Source, load
-from helpers.data.named import known_as
+from helpers.data.known import known_as
 from helpers.data.ratings import Ratings
 from helpers.present import parameters
+from helpers.reading.columns import Columns
+from helpers.reading.load import Source, load
 
 FEWEST_RATINGS = 50
 
@@ -30,8 +30,9 @@ def begin(
     return ratings
 
 
-def load_for_report(dataset: Source, items: Source | None, columns: Columns, date_order: str | None) -> Ratings:
-    ratings = load(dataset, items, columns, date_order)
+def load_for_report(dataset: Source, *options: Any, **named: Any) -> Ratings:
+    """Takes what `load` takes."""
+    ratings = load(dataset, *options, **named)
     if len(ratings) < FEWEST_RATINGS:
         source = dataset if isinstance(dataset, str) else ratings.name
         raise InputError(
@@ -52,4 +53,7 @@ def describe(ratings: Ratings) -> dict[str, Any]:
         "has_times": ratings.times is not None,
         "repeats_left_out": ratings.repeats_left_out,
         "blanks_left_out": ratings.blanks_left_out,
+        "outside_left_out": ratings.outside_left_out,
+        "how_read": list(ratings.how_read),
+        "known_as": known_as(ratings),
     }

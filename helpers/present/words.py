@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from helpers.data.named import known_as
+from helpers.data.known import known_as
 from helpers.data.ratings import Ratings
 from helpers.evaluation.bootstrap import Estimate
 from helpers.evaluation.scores import Score

@@ -9,7 +9,7 @@ import click
 import nbformat
 
 from helpers.checks import InputError
-from helpers.compute import THREADS
+from helpers.fast.compute import THREADS
 from helpers.present.opening import describe, load_for_report
 from helpers.report import publish, typeset
 from helpers.report.chapters import Chapter

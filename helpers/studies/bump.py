@@ -8,9 +8,9 @@ from itertools import product
 import numpy as np
 
 from helpers import checks
-from helpers.compute import blocks, compiled, in_parallel
 from helpers.data.ratings import Ratings
 from helpers.evaluation.scores import Score, evaluate
+from helpers.fast.compute import blocks, compiled, in_parallel
 from helpers.lists.top_n import Lists, audience_of, top_n
 from helpers.models.base import Model
 

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from helpers import checks
-from helpers.compute import group_order, in_parallel, pick
 from helpers.data.r_random import RRandom
 from helpers.data.ratings import Ratings
 from helpers.data.splits import Split, hold_out
 from helpers.evaluation.scores import BOTH_WAYS, Score, evaluate
+from helpers.fast.compute import group_order, in_parallel, pick
 from helpers.models.base import Model
 from helpers.models.biases import Biases
 from helpers.models.funk_svd import FunkSVD

@@ -9,16 +9,16 @@ import numpy as np
 import pandas as pd
 
 from helpers import checks
-from helpers.compute import pick
-from helpers.data.pruning import cutoff, prune, survivors
 from helpers.data.r_random import RRandom
 from helpers.data.ratings import Ratings
 from helpers.data.splits import Split, hold_out
 from helpers.evaluation.scores import BOTH_WAYS, Score, evaluate
 from helpers.evaluation.search import Curve, Tuner
+from helpers.fast.compute import pick
 from helpers.models.base import Model
 from helpers.models.biases import Biases
 from helpers.models.global_mean import GlobalMean
+from helpers.studies.pruning import cutoff, prune, survivors
 
 TARGET = 0.86490  # on MovieLens 10M
 HAND_CUTOFFS = 5, 21  # the study's code keeps movies with more than 4 ratings and users with more than 20

@@ -6,12 +6,12 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from helpers.compute import in_parallel, progress
 from helpers.data import splits
-from helpers.data.pruning import cutoff, prune
 from helpers.data.ratings import Ratings
 from helpers.data.splits import Split
+from helpers.fast.compute import in_parallel, progress
 from helpers.studies import movielens
+from helpers.studies.pruning import cutoff, prune
 
 FIGURES = ["penalty", "study", "every_row", "share_scored"]
 

@@ -12,9 +12,9 @@ from benchmarks import accuracy, made_up
 from support import planted, real
 
 import helpers as h
-from helpers.compute import serial_blas
 from helpers.evaluation.bootstrap import rmse_interval
-from helpers.models.sampler import Sampler
+from helpers.fast.compute import serial_blas
+from helpers.models.bayesian.sampler import Sampler
 from helpers.studies import filmtrust, movielens, pruning_sweep
 from helpers.studies.bump import Bump
 

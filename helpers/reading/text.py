@@ -16,11 +16,11 @@ from clevercsv.detect_pattern import pattern_score
 from clevercsv.dialect import SimpleDialect
 
 from helpers.checks import InputError
-from helpers.compute import compiled
-from helpers.data.header import NUMBER, find_header
-from helpers.data.sheets import sheet_as_text
-from helpers.data.sources import File, read_bytes
-from helpers.data.tables import Table
+from helpers.fast.compute import compiled
+from helpers.reading.header import NUMBER, find_header
+from helpers.reading.sheets import sheet_as_text
+from helpers.reading.sources import File, read_bytes
+from helpers.reading.tables import Table
 
 HEAD = 65536  # characters that decide the layout
 UNIT = "\x1f"  # stands in for `::`, as parsers take one-character delimiters

@@ -4,11 +4,11 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.sparse import csr_array
 
-from helpers.algebra import balanced_blocks, gram, product
-from helpers.compute import group_order, in_parallel, pick
+from helpers.fast.algebra import balanced_blocks, gram, product
+from helpers.fast.compute import group_order, in_parallel, pick
 from helpers.models.base import DivergenceError
-from helpers.models.features import Features
-from helpers.models.gibbs import as_partners, draw_rows
+from helpers.models.bayesian.features import Features
+from helpers.models.bayesian.gibbs import as_partners, draw_rows
 
 MOST_FEATURE_CELLS = 2**26  # bounds the memory for finding features, when there are very many users or items
 

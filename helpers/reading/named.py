@@ -7,8 +7,7 @@ import pandas as pd
 import pooch
 
 from helpers.checks import InputError
-from helpers.data.cache import cache_folder
-from helpers.data.ratings import Ratings
+from helpers.reading.cache import cache_folder
 
 
 class Download(NamedTuple):
@@ -34,13 +33,6 @@ DOWNLOADS["filmtrust"] = Download(
     "sha256:de4a55cb4ae26f663d88e9ad1ba1fae2d0d6d7a7499e37dc5245bab470c2d13c",
 )
 NAMES = ["sample", *DOWNLOADS]
-_BY_SIZE = {
-    (100_004, 671, 9066): "the MovieLens sample",
-    (100_000, 943, 1682): "MovieLens 100K",
-    (1_000_209, 6040, 3706): "MovieLens 1M",
-    (10_000_054, 69_878, 10_677): "MovieLens 10M",
-    (35_494, 1508, 2071): "FilmTrust",
-}
 
 
 def sample() -> pd.DataFrame:
@@ -78,8 +70,3 @@ def download(name: str) -> Path:
         f"{name} could not be downloaded: {cause}. Download {address} by hand and pass its path in "
         f"place of the name, as in --data {name}.zip."
     )
-
-
-def known_as(ratings: Ratings) -> str | None:
-    """Which public data set this is, if any, whatever its file was called."""
-    return _BY_SIZE.get((len(ratings), ratings.n_users, ratings.n_items))

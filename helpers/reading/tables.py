@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from helpers.checks import InputError
-from helpers.data.header import without_numbering
 from helpers.data.ids import as_text
-from helpers.data.sources import File, read_bytes
+from helpers.reading.header import without_numbering
+from helpers.reading.sources import File, read_bytes
 
 
 @dataclass

@@ -12,16 +12,16 @@ import pyarrow as pa
 
 from helpers import checks
 from helpers.checks import InputError
-from helpers.data import named
-from helpers.data.cache import cached
-from helpers.data.cells import DATE_ORDERS
-from helpers.data.columns import Columns, parse_columns
-from helpers.data.items import merge_items
-from helpers.data.parse import parse
 from helpers.data.ratings import Ratings
-from helpers.data.sources import File, find_table, find_titles
-from helpers.data.tables import Table, from_frame, from_parquet
-from helpers.data.text import read_text
+from helpers.reading import named
+from helpers.reading.cache import cached
+from helpers.reading.cells import DATE_ORDERS
+from helpers.reading.columns import Columns, parse_columns
+from helpers.reading.items import merge_items
+from helpers.reading.parse import parse
+from helpers.reading.sources import File, find_table, find_titles
+from helpers.reading.tables import Table, from_frame, from_parquet
+from helpers.reading.text import read_text
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 

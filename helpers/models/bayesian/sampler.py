@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from helpers.compute import in_parallel, pick
 from helpers.data.ratings import Ratings
+from helpers.fast.compute import in_parallel, pick
 from helpers.models.base import Pairs, score_pairs
-from helpers.models.features import item_details
+from helpers.models.bayesian.features import item_details
+from helpers.models.bayesian.side import Side
 from helpers.models.grouped_effect import GroupedEffect
 from helpers.models.groupings import FINER_GROUPINGS, GROUPINGS
-from helpers.models.side import Side
 
 USER_NOISE_SHAPE, ITEM_NOISE_SHAPE = 4.0, 10.0  # users differ in steadiness more than items do
 MOST_NOISE_PRECISION = 1e3  # ratings with no noise at all would break single precision

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from helpers import checks
-from helpers.compute import progress, serial_blas
 from helpers.data.ratings import Ratings
+from helpers.fast.compute import progress, serial_blas
+from helpers.fast.patterns import one_row
 from helpers.models.base import Pairs, Prior
-from helpers.models.patterns import one_row
-from helpers.models.posterior import Posterior
-from helpers.models.sampler import Sampler
+from helpers.models.bayesian.posterior import Posterior
+from helpers.models.bayesian.sampler import Sampler
 from helpers.models.timed import TimedModel
 
 KEPT_DRAWS = 16  # of the item side, for new users

@@ -8,7 +8,7 @@ from typing import Any
 from python_calamine import CalamineError, CalamineWorkbook
 
 from helpers.checks import InputError
-from helpers.data.sources import File, read_bytes
+from helpers.reading.sources import File, read_bytes
 
 
 def sheet_as_text(file: File, least_columns: int) -> str:

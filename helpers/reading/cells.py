@@ -6,11 +6,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from helpers.checks import InputError
-from helpers.compute import pick
-from helpers.data.header import NUMBER
 from helpers.data.ids import as_text, natural
 from helpers.data.ratings import as_seconds
-from helpers.data.tables import Table
+from helpers.fast.compute import pick
+from helpers.reading.header import NUMBER
+from helpers.reading.tables import Table
 
 BLANKS = ["", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "-", "\\n"]
 THUMBS = {

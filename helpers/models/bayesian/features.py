@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from helpers.algebra import sparse_product
 from helpers.data.ratings import Ratings
-from helpers.models.patterns import leading_patterns, weighted
+from helpers.fast.algebra import sparse_product
+from helpers.fast.patterns import leading_patterns, weighted
 
 
 class Features:

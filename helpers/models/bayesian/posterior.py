@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from helpers.models.running_product import RunningProduct
-from helpers.models.sampler import Sampler
+from helpers.models.bayesian.running_product import RunningProduct
+from helpers.models.bayesian.sampler import Sampler
 
 
 class Posterior:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from helpers.compute import vectorised
-from helpers.models.dense import TILE, add_gram_tile, spotrf
+from helpers.fast.compute import vectorised
+from helpers.models.bayesian.dense import TILE, add_gram_tile, spotrf
 
 CHUNK = 64  # ratings gathered at a time, so that they stay in the cache
 _UPPER = ord("U")  # Fortran's upper triangle is C's lower

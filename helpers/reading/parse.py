@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from helpers.checks import InputError
-from helpers.compute import in_parallel
-from helpers.data import cells
-from helpers.data.columns import HOW_TO_NAME, find_roles, simplified
-from helpers.data.header import NUMBER
-from helpers.data.items import describe_items
 from helpers.data.ratings import Ratings
-from helpers.data.tables import Table
+from helpers.fast.compute import in_parallel
+from helpers.reading import cells
+from helpers.reading.columns import HOW_TO_NAME, find_roles, simplified
+from helpers.reading.header import NUMBER
+from helpers.reading.items import describe_items
+from helpers.reading.tables import Table
 
 NEEDED = ["user", "item", "rating"]
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from helpers.algebra import gram, product, sparse_product
-from helpers.compute import pick
+from helpers.fast.algebra import gram, product, sparse_product
+from helpers.fast.compute import pick
 
 
 class Patterns(NamedTuple):

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from helpers.compute import blocks, in_parallel, vectorised
+from helpers.fast.compute import blocks, in_parallel, vectorised
 
 BLOCK = 2**13  # rows
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from helpers.algebra import gram, product
+from helpers.fast.algebra import gram, product
 
 
 class RunningProduct:

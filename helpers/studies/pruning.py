@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from helpers.compute import group_counts, pick
 from helpers.data.ratings import Ratings
+from helpers.fast.compute import group_counts, pick
 
 
 def survivors(ratings: Ratings, least_per_item: float, least_per_user: float) -> np.ndarray:

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Collection
 
 from helpers.checks import InputError
-from helpers.data.columns import is_usual, simplified
-from helpers.data.sources import File
+from helpers.reading.columns import is_usual, simplified
+from helpers.reading.sources import File
 
 NUMBER = r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?"
 

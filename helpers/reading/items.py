@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from helpers.checks import InputError
-from helpers.data import cells
-from helpers.data.columns import find_roles, simplified
 from helpers.data.ids import locate
-from helpers.data.tables import Table
+from helpers.reading import cells
+from helpers.reading.columns import find_roles, simplified
+from helpers.reading.tables import Table
 
 # MovieLens 100K gives each genre a column of flags, in this order, after one for "unknown".
 FLAGGED_GENRES = np.array(

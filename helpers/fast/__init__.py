@@ -1,0 +1,1 @@
+"""Threads, compiled primitives and algebra."""

@@ -1,0 +1,1 @@
+"""`BayesianMF` and its parts."""
