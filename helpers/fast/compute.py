@@ -12,15 +12,10 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
+from helpers.fast.jit import compiled, vectorised  # noqa: F401
+
 Task = TypeVar("Task")
 Result = TypeVar("Result")
-
-# Loops release the GIL, so plain threads run them in parallel and Ctrl-C is heard between tasks.
-compiled: Callable[[Callable], Any] = numba.njit(cache=True, nogil=True, error_model="numpy")
-# May reorder sums, which lets them use SIMD, but keeps NaN and infinity meaningful.
-vectorised: Callable[[Callable], Any] = numba.njit(
-    cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz", "arcp"}
-)
 
 THREADS: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 
