@@ -1,7 +1,7 @@
 """Refusing bad arguments in words."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable
 from difflib import get_close_matches
 from numbers import Integral, Real
 from typing import Any
@@ -9,6 +9,10 @@ from typing import Any
 
 class InputError(ValueError):
     """A problem the user can mend. The command prints its message and no traceback."""
+
+    def _render_traceback_(self) -> list[str]:
+        """And so does IPython."""
+        return [f"InputError: {self}"]
 
 
 def whole(name: str, value: Any, least: int = 0, most: float = math.inf) -> int:
@@ -29,11 +33,21 @@ def share(name: str, value: Any) -> float:
     return float(value)
 
 
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, Hashable) or value not in (True, False):
+        raise InputError(f"{name} must be True or False, not {value!r:.60}.")
+    return bool(value)
+
+
 def one_of(name: str, value: Any, choices: Iterable[str]) -> str:
     choices = list(choices)
-    if value not in choices:
+    if not isinstance(value, str) or value not in choices:
         raise InputError(f"There is no {name} {value!r}.{nearest(value, choices)} Choose from: {', '.join(choices)}.")
     return str(value)
+
+
+def optional(check: Callable[..., Any], name: str, value: Any, *limits: Any) -> Any:
+    return None if value is None else check(name, value, *limits)
 
 
 def nearest(word: Any, choices: Iterable[str]) -> str:

@@ -1,29 +1,34 @@
 """The one table that everything else works on."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from html import escape
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from helpers.fast.compute import blocks, group_counts, group_order, in_parallel, pick
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+from helpers import checks
+from helpers.checks import InputError
+from helpers.data.ids import ById
+from helpers.data.layout import Layout
+from helpers.data.titles import Catalogue
+from helpers.fast.compute import blocks, in_parallel, pick
 
 MOST_GENRES = 32  # free-form tags can run to thousands; only the commonest carry enough ratings to learn from
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Ratings:
-    """Who rated what, how and when, in the order of the source.
+    """Who rated what, how and when. It comes from `load`, and answers to a column or a mask as a DataFrame does.
 
-    A code is a position in `user_ids` or `items.index`, both sorted by id. Subsets keep their parent's ids, so codes
-    agree between a training set and its test set.
+    >>> ratings = h.load("sample")
+    >>> ratings[ratings["rating"] == 5].item_counts.nlargest(1).index.map(ratings.titles)[0]
+    'Shawshank Redemption, The'
     """
 
+    # A code is a position in `user_ids` or `item_ids`. Subsets keep their parent's ids, so their codes agree.
     user_codes: np.ndarray
     item_codes: np.ndarray
     values: np.ndarray
@@ -42,33 +47,75 @@ class Ratings:
     def __repr__(self) -> str:
         return f"<{self.name}: {len(self):,} ratings by {self.n_users:,} users of {self.n_items:,} items>"
 
-    def to_frame(self) -> pd.DataFrame:
-        """Columns user, item, rating and, if there are times, timestamp in seconds since 1970."""
-        columns = {"user": self.user_ids[self.user_codes], "item": self.item_ids[self.item_codes]}
-        frame = pd.DataFrame({**columns, "rating": self.values})
-        if self.times is not None:
-            frame["timestamp"] = self.times.astype(np.int64) if (self.times % 1 == 0).all() else self.times
-        return frame
+    def _repr_html_(self) -> str:
+        return f"{self.head()._repr_html_()}<p>{escape(repr(self)[1:-1])}</p>"
 
-    def take(self, rows: np.ndarray) -> "Ratings":
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}  # and nothing that is cached
+
+    def __iter__(self) -> Any:
+        return iter(self.columns)
+
+    def __getitem__(self, key: Any) -> Any:
+        """A column, a list of columns, or the rows of a mask or a slice."""
+        if isinstance(key, list) and key and isinstance(key[0], str):
+            return pd.DataFrame({name: self[name] for name in key}, copy=False)
+        if not isinstance(key, str):
+            rows = key[0] if isinstance(key, tuple) and key[1:] == (...,) else key  # as scikit-learn asks
+            return self.take(np.arange(len(self))[rows] if isinstance(rows, slice) else rows)
+        if checks.one_of("column", key, self.columns) in ("user", "item"):
+            ids, codes = (self.user_ids, self.user_codes) if key == "user" else (self.item_ids, self.item_codes)
+            return pd.Series(ids.array.take(codes), name=key, copy=False)
+        column: Any = self.values if key == "rating" else self.times
+        return pd.Series(column, name=key, dtype=int if key == "timestamp" and (column % 1 == 0).all() else float)
+
+    @property
+    def columns(self) -> list[str]:
+        """user, item, rating and, if there are times, timestamp in seconds since 1970."""
+        return ["user", "item", "rating"] + ([] if self.times is None else ["timestamp"])
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self), len(self.columns)
+
+    def to_frame(self) -> pd.DataFrame:
+        """Every row, as a DataFrame."""
+        return self[self.columns]
+
+    def head(self, n: int = 5) -> pd.DataFrame:
+        """The first rows, as a DataFrame."""
+        return self[:n].to_frame()
+
+    def groupby(self, by: Any, **options: Any) -> Any:
+        """As `to_frame().groupby`."""
+        return self.to_frame().groupby(by, **options)
+
+    def take(self, rows: Any) -> "Ratings":
         """The rows at these positions, or where this mask is true."""
-        fits = (
-            len(rows) == len(self)
-            if rows.dtype == bool
-            else 0 <= rows.min(initial=0) <= rows.max(initial=0) < len(self)
-        )
-        if not fits:
-            raise ValueError(f"These rows do not fit a table of {len(self):,} ratings.")
+        rows = np.asarray(rows)
+        in_range = rows.dtype.kind in "iu" and (not rows.size or 0 <= rows.min() <= rows.max() < len(self))
+        if rows.ndim != 1 or not (len(rows) == len(self) if rows.dtype == bool else in_range):
+            raise InputError(f"Choose rows by their positions, or by a mask with one entry for each of {len(self):,}.")
         names = ["values", "user_codes", "item_codes"] + ([] if self.times is None else ["times"])
         columns: list = in_parallel(lambda name: pick(getattr(self, name), rows), names)
         return replace(self, **dict(zip(names, columns)))
+
+    def sample_users(self, share: float, seed: int = 1) -> "Ratings":
+        """All the ratings of a random share of the users. A share of 1 or more is everyone."""
+        if checks.number("share", share) >= 1:
+            return self
+        users, keep = np.flatnonzero(self.by_user.counts), np.zeros(self.grid[0], bool)
+        keep[np.random.default_rng(seed).choice(users, max(1, round(share * len(users))), replace=False)] = True
+        return self.take(pick(keep, self.user_codes)).compact()
 
     def without_times(self) -> "Ratings":
         return self if self.times is None else replace(self, times=None)
 
     def compact(self) -> "Ratings":
         """The same ratings, with the ids that have none forgotten."""
-        users, items = self.user_counts > 0, self.item_counts > 0
+        users, items = self.by_user.counts > 0, self.by_item.counts > 0
+        if users.all() and items.all():
+            return self
         return replace(
             self,
             user_codes=pick(np.cumsum(users, dtype=np.int32) - 1, self.user_codes),
@@ -77,50 +124,51 @@ class Ratings:
             items=self.items[items],
         )
 
-    def matrix(self, values: np.ndarray | None = None) -> "csr_array":
-        """A sparse user-by-item matrix holding `values`, one a row of this table; by default, ones."""
-        from scipy.sparse import csr_array
-
-        starts, order = self.by_user
-        cells = np.ones(len(self), np.float32) if values is None else pick(values, order)
-        return csr_array((cells, pick(self.item_codes, order), starts.astype(np.int32)), shape=self.shape)
-
     @property
     def item_ids(self) -> pd.Index:
         return self.items.index
 
     @property
-    def shape(self) -> tuple[int, int]:
-        """How many user and item codes there are, with or without ratings."""
+    def grid(self) -> tuple[int, int]:
+        """How many user ids and item ids there are, with or without ratings."""
         return len(self.user_ids), len(self.items)
+
+    @cached_property
+    def by_user(self) -> Layout:
+        return Layout(self.user_codes, self.item_codes, self.grid)
+
+    @cached_property
+    def by_item(self) -> Layout:
+        return Layout(self.item_codes, self.user_codes, self.grid[::-1])
+
+    def item_by_item(self) -> np.ndarray:
+        """The rows in the order of a matrix's cells, column by column."""
+        return pick(self.by_user.order, Layout(self.by_user.partners(), self.user_codes, self.grid[::-1]).order)
+
+    @property
+    def user_counts(self) -> pd.Series:
+        """How many ratings each user has, by id."""
+        return ById(self.by_user.counts, self.user_ids, name="ratings")
+
+    @property
+    def item_counts(self) -> pd.Series:
+        """How many ratings each item has, by id."""
+        return ById(self.by_item.counts, self.item_ids, name="ratings")
 
     @property
     def n_users(self) -> int:
-        return int(np.count_nonzero(self.user_counts))
+        return int(np.count_nonzero(self.by_user.counts))
 
     @property
     def n_items(self) -> int:
-        return int(np.count_nonzero(self.item_counts))
-
-    @cached_property
-    def user_counts(self) -> np.ndarray:
-        return group_counts(self.user_codes, self.shape[0])
-
-    @cached_property
-    def item_counts(self) -> np.ndarray:
-        return group_counts(self.item_codes, self.shape[1])
-
-    @cached_property
-    def by_user(self) -> tuple[np.ndarray, np.ndarray]:
-        """Where each user's ratings start, and the rows in user order."""
-        return group_order(self.user_codes, self.shape[0])
+        return int(np.count_nonzero(self.by_item.counts))
 
     @cached_property
     def mean(self) -> float:
         return float(self.values.mean())
 
     @cached_property
-    def spread(self) -> float:
+    def sd(self) -> float:
         """The standard deviation of the ratings."""
         squares = sum(np.square(self.values[rows] - self.mean).sum() for rows in blocks(len(self), 2**16))
         return float(np.sqrt(squares / len(self))) if np.ptp(self.scale) else 0.0
@@ -136,22 +184,26 @@ class Ratings:
         return self.items["title"].fillna(self.item_ids.to_series().astype(str))
 
     @cached_property
+    def catalogue(self) -> Catalogue:
+        return Catalogue(self.titles, self.items["year"], self.by_item.counts)
+
+    @cached_property
     def genres(self) -> pd.DataFrame:
         """Items by the commonest genres: true where the item has the genre."""
         tags = self.items["genres"].reset_index(drop=True).str.split("|").explode().dropna()
         names = tags.value_counts().sort_index().nlargest(MOST_GENRES).index.sort_values()
         columns = names.get_indexer(tags)
-        flags = np.zeros((self.shape[1], len(names)), bool)
+        flags = np.zeros((len(self.items), len(names)), bool)
         flags[tags.index[columns >= 0], columns[columns >= 0]] = True
         return pd.DataFrame(flags, index=self.item_ids, columns=names.rename("genre"))
 
     @cached_property
     def fingerprint(self) -> str:
         """A SHA-256 of the ids, ratings and times, whatever file they came from."""
-        digest = hashlib.sha256()
-        for ids in (self.user_ids, self.item_ids):
+        digest, rated = hashlib.sha256(), self.compact()
+        for ids in (rated.user_ids, rated.item_ids):
             digest.update("\0".join(ids.astype(str).tolist()).encode())
-        for column in (self.user_codes, self.item_codes, self.values, self.times):
+        for column in (rated.user_codes, rated.item_codes, rated.values, rated.times):
             if column is not None:
                 digest.update(column.data)
         return digest.hexdigest()

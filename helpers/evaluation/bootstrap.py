@@ -1,20 +1,26 @@
-"""Is one model really better than another? A paired bootstrap that resamples users."""
+"""How sure is a figure? A paired bootstrap that resamples users."""
 
+import math
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from helpers import checks
-from helpers.checks import InputError
-from helpers.evaluation.scores import Score
 from helpers.fast.compute import blocks, compiled, group_sums, in_parallel
 
 RESAMPLES = 1000
+FEWEST_USERS = 10  # with fewer, resampling them says too little about others
 
 
 class Estimate(NamedTuple):
-    """A figure with its 95% interval."""
+    """A figure with its 95% interval, which is unbounded when there is too little to tell.
+
+    >>> gain = h.Estimate(0.012, -0.003, 0.027)
+    >>> f"{gain:.3f}", gain.sign
+    ('0.012 (−0.003 to 0.027)', 0)
+    """
 
     value: float
     low: float
@@ -25,26 +31,20 @@ class Estimate(NamedTuple):
         """1 or -1 if the whole interval is on that side of zero, otherwise 0."""
         return int(self.low > 1e-12) - int(self.high < -1e-12)
 
+    def __format__(self, spec: str) -> str:
+        value, low, high = (fixed(each, spec or ".4f") for each in self)
+        return f"{value} ({low} to {high})" if math.isfinite(self.high - self.low) else f"{value} (too few to tell)"
 
-def compare(first: Score, second: Score, seed: int = 1) -> Estimate:
-    """By how much the first RMSE is lower than the second, on the same rows."""
-    if not np.array_equal(first.users, second.users):
-        raise InputError("These scores are on different rows, so they cannot be compared. Use one test set.")
-    return _bootstrap(
-        first.users, first.errors**2, second.errors**2, lambda one, other: np.sqrt(other) - np.sqrt(one), seed
-    )
+    def __repr__(self) -> str:
+        return format(self)
 
 
-def rmse_interval(score: Score, seed: int = 1) -> Estimate:
-    return _bootstrap(score.users, score.errors**2, np.zeros(score.rows), lambda squares, _: np.sqrt(squares), seed)
+def fixed(value: float, spec: str = ".4f") -> str:
+    """A number with a true minus sign, and none on zero. A mean over no rows is a dash."""
+    return re.sub(r"^-(?=[0.]*%?$)", "", format(value, spec)).replace("-", "−") if math.isfinite(value) else "–"
 
 
-def mean_gain(first: np.ndarray, second: np.ndarray, seed: int = 1) -> Estimate:
-    """By how much the first mean is higher than the second, for figures that come in pairs, such as one a user."""
-    return _bootstrap(np.arange(len(first), dtype=np.int32), first, second, np.subtract, seed)
-
-
-def _bootstrap(users: np.ndarray, first: np.ndarray, second: np.ndarray, statistic: Callable, seed: int) -> Estimate:
+def bootstrap(users: np.ndarray, first: np.ndarray, second: np.ndarray, statistic: Callable, seed: int) -> Estimate:
     """A statistic of two means. One user's rows err together, so users are drawn whole."""
     if not len(users):
         return Estimate(np.nan, np.nan, np.nan)
@@ -52,7 +52,7 @@ def _bootstrap(users: np.ndarray, first: np.ndarray, second: np.ndarray, statist
     totals = np.column_stack([group_sums(users, np.array(row, float), size) for row in (first, second, users >= 0)])
     totals = totals[totals[:, 2] > 0]
     value = float(statistic(first.mean(), second.mean()))
-    if len(totals) < 2:
+    if len(totals) < FEWEST_USERS:
         return Estimate(value, -np.inf, np.inf)
 
     def resample(draws: slice) -> list[np.ndarray]:

@@ -5,57 +5,82 @@ import pandas as pd
 
 from helpers import checks
 from helpers.checks import InputError
-from helpers.data.ids import locate
+from helpers.data.ids import as_index, locate
 from helpers.data.ratings import Ratings
 from helpers.fast.compute import blocks
 from helpers.lists.interest import interest_in
+from helpers.reading.load import as_ratings
 
 
-class ListJudge:
-    """Scores lists of item codes, a row for each of `users`. An empty list scores 0.
+def evaluate_lists(
+    lists: pd.DataFrame,
+    train: Ratings | pd.DataFrame,
+    test: Ratings | pd.DataFrame,
+    n: int | None = None,
+    per_user: bool = False,
+) -> pd.Series | pd.DataFrame:
+    """nDCG, recall, diversity, novelty, coverage and Gini of a table of user, rank and item, over the users in it.
 
-    An item is relevant to a user who gave it, in `test`, at least the median training rating.
+    An item is relevant to a user who gave it, in `test`, at least the median training rating. With `per_user`, the
+    result has the hits, nDCG and recall of each user who has a relevant item, for `compare`.
+
+    >>> lists = h.recommend(h.Biases().fit(train), by="popularity")
+    >>> round(float(h.evaluate_lists(lists, train, test)["ndcg"]), 2)
+    0.15
     """
+    train, test = as_ratings(train), as_ratings(test)
+    users, items = _as_grid(lists, train, n)
+    accuracy, real = _accuracy(users, items, train, test), items >= 0
+    if checks.flag("per_user", per_user):
+        return accuracy
+    counts = train.by_item.counts
+    exposure = np.bincount(items[real], minlength=len(counts))[counts > 0]
+    surprise = -np.log2(np.maximum(counts, 1) / train.n_users)  # of an item, from its share of raters
+    figures = {
+        "ndcg": accuracy["ndcg"],
+        "recall": accuracy["recall"],
+        "diversity": intra_list_diversity(items, interest_in(train).directions),
+        "novelty": (surprise[items] * real).sum(axis=1) / np.maximum(real.sum(axis=1), 1),
+        "coverage": exposure > 0,  # of the items with a training rating
+    }
+    return pd.Series(
+        {name: each.mean() if len(each) else 0.0 for name, each in figures.items()} | {"gini": gini(exposure)}
+    )
 
-    def __init__(self, train: Ratings, test: Ratings, users: np.ndarray) -> None:
-        self._train, self._users = train, users
-        liked = test.take(test.values >= np.median(train.values))
-        whose = locate(train.user_ids, test.user_ids)[liked.user_codes]
-        which = locate(train.item_ids, test.item_ids)[liked.item_codes]
-        self._relevant = pd.Index(self._keys(whose, which)[(whose >= 0) & (which >= 0)])
-        self._wanted = np.append(np.bincount(whose[whose >= 0], minlength=train.shape[0]), 0)[users]
 
-    def ndcg(self, items: np.ndarray) -> np.ndarray:
-        """For each user with a relevant item: hits discounted by log2(1 + rank), over the most that was possible."""
-        discounts = 1 / np.log2(np.arange(items.shape[1]) + 2)
-        judged = self._wanted > 0
-        return (
-            self._hits(items)[judged]
-            @ discounts
-            / discounts.cumsum()[self._wanted[judged].clip(max=len(discounts)) - 1]
+def _as_grid(lists: pd.DataFrame, train: Ratings, n: int | None) -> tuple[pd.Index, np.ndarray]:
+    """The users, and a row of item codes for each, padded with -1. Ranks may start at 0 or at 1."""
+    if not isinstance(lists, pd.DataFrame) or not {"user", "rank", "item"} <= set(lists):
+        raise InputError("Lists must be a DataFrame with the columns user, rank and item, as recommend gives.")
+    (rows, users), codes = as_index(lists["user"]).factorize(), locate(train.item_ids, lists["item"])
+    ranks = pd.to_numeric(lists["rank"], errors="coerce").to_numpy(float)
+    if not ((ranks >= 0) & (ranks % 1 == 0)).all():
+        raise InputError("Ranks must be whole numbers that count from 0 or from 1.")
+    if (codes < 0).any():
+        raise InputError(
+            "The lists hold items that are not in the training set. Pass the set that the model was fitted to."
         )
+    places = ranks.astype(int) - (ranks > 0).all()
+    if not all(pd.Index(rows * (each.max(initial=0) + np.int64(1)) + each).is_unique for each in (places, codes)):
+        raise InputError("A user's list holds the same rank, or the same item, twice.")
+    n = places.max(initial=0) + 1 if n is None else checks.whole("n", n, 1)
+    items = np.full((len(users), n), -1)
+    items[rows[places < n], places[places < n]] = codes[places < n]
+    return users.rename("user"), items
 
-    def summary(self, items: np.ndarray) -> pd.Series:
-        train, judged, real = self._train, self._wanted > 0, items >= 0
-        exposure = np.bincount(items[real], minlength=train.shape[1])[train.item_counts > 0]
-        surprise = -np.log2(np.maximum(train.item_counts, 1) / train.n_users)  # of an item, from its share of raters
-        return pd.Series(
-            {
-                "ndcg": _mean(self.ndcg(items)),
-                "recall": _mean(self._hits(items)[judged].sum(axis=1) / self._wanted[judged]),
-                "diversity": _mean(intra_list_diversity(items, interest_in(train).directions)),
-                "novelty": _mean((surprise[items] * real).sum(axis=1) / np.maximum(real.sum(axis=1), 1)),
-                "coverage": _mean(exposure > 0),  # of the items with a training rating
-                "gini": gini(exposure),
-            }
-        )
 
-    def _hits(self, items: np.ndarray) -> np.ndarray:
-        found = self._relevant.get_indexer(self._keys(self._users[:, None], items).ravel())
-        return (found.reshape(items.shape) >= 0) & (items >= 0)
-
-    def _keys(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
-        return users.astype(np.int64) * self._train.shape[1] + items
+def _accuracy(users: pd.Index, items: np.ndarray, train: Ratings, test: Ratings) -> pd.DataFrame:
+    """nDCG is the hits discounted by log2(1 + rank), over the most that was possible."""
+    liked = test.take(test.values >= np.median(train.values))
+    whose, which = locate(test.user_ids, users), np.append(locate(test.item_ids, train.item_ids), -1)[items]
+    relevant = pd.Index(liked.user_codes * np.int64(test.grid[1]) + liked.item_codes).unique()
+    keys = whose[:, None] * np.int64(test.grid[1]) + which
+    hits = (relevant.get_indexer(keys.ravel()).reshape(items.shape) >= 0) & (which >= 0)
+    wanted = np.append(liked.by_user.counts, 0)[whose]
+    hits, users, wanted = hits[wanted > 0], users[wanted > 0], wanted[wanted > 0]
+    discounts = 1 / np.log2(np.arange(items.shape[1]) + 2)
+    ndcg = (hits * discounts).sum(axis=1) / discounts.cumsum()[wanted.clip(max=len(discounts)) - 1]
+    return pd.DataFrame({"hits": hits.sum(axis=1), "ndcg": ndcg, "recall": hits.sum(axis=1) / wanted}, users)
 
 
 def intra_list_diversity(items: np.ndarray, directions: np.ndarray) -> np.ndarray:
@@ -73,21 +98,3 @@ def gini(exposure: np.ndarray) -> float:
     """0 when every item is shown equally often, and near 1 when one item takes all. Items never shown count."""
     size = len(exposure)
     return float((2 * np.arange(1, size + 1) - size - 1) @ np.sort(exposure) / (size * max(exposure.sum(), 1)))
-
-
-def evaluate_lists(lists: pd.DataFrame, train: Ratings, test: Ratings, n: int | None = None) -> pd.Series:
-    """nDCG, recall, diversity, novelty, coverage and Gini of a table from `recommend`, over the users in it."""
-    n = int(lists["rank"].to_numpy().max(initial=1)) if n is None else checks.whole("n", n, 1)
-    lists = lists[lists["rank"] <= n]
-    rows, users = pd.factorize(lists["user"])
-    items, codes = np.full((len(users), n), -1), locate(train.item_ids, lists["item"])
-    if (codes < 0).any():
-        raise InputError(
-            "The lists hold items that are not in the training set. Pass the set that the model was fitted to."
-        )
-    items[rows, lists["rank"] - 1] = codes
-    return ListJudge(train, test, locate(train.user_ids, users)).summary(items)
-
-
-def _mean(values: np.ndarray) -> float:
-    return float(values.mean()) if len(values) else 0.0

@@ -6,12 +6,15 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from helpers import checks
 from helpers.checks import InputError
-from helpers.data import splits
 from helpers.data.ratings import Ratings
-from helpers.data.splits import Split
+from helpers.evaluation import splits
+from helpers.evaluation.splits import Split
 from helpers.fast.compute import vectorised
 from helpers.models.biases import Biases, EffectSolver
+from helpers.models.pairs import pairs_of, strangers
+from helpers.reading.load import as_ratings
 
 LARGEST_PENALTY = 1000  # by here effects have all but vanished, so an edge is followed no further
 
@@ -44,7 +47,7 @@ class Tuner:
             if test.user_ids is not train.user_ids:
                 raise InputError("A search needs training and test sets that were split from one table.")
             if known_only:
-                known = (train.user_counts > 0)[test.user_codes] & (train.item_counts > 0)[test.item_codes]
+                known = ~np.logical_or(*strangers(train, pairs_of(train, test)))
                 test = test.take(known) if known.any() and not known.all() else test
             mean = train.mean if centre is None else centre
             self._cases.append((EffectSolver(train, mean, method), test, mean))
@@ -89,13 +92,21 @@ class Tuner:
 
 
 def search_penalty(
-    train: Ratings, folds: int | None = None, separate: bool = False, method: str = "in turn", seed: int = 1
+    train: Ratings | pd.DataFrame,
+    folds: int | None = None,
+    separate: bool = False,
+    method: str = "in turn",
+    seed: int = 1,
 ) -> Biases:
     """An unfitted `Biases` with the whole-number penalties that do best within `train`.
 
     They are judged on a random fifth of it, or by cross-validation over `folds`. With `separate`, items and users
     each get their own.
+
+    >>> h.search_penalty(train).penalty
+    4.0
     """
+    train, separate = as_ratings(train), checks.flag("separate", separate)
     tuner = Tuner([splits.split(train, 0.2, seed)] if folds is None else splits.folds(train, folds, seed), method)
     item = user = tuner.search().best
     for _ in range(4 if separate else 0):
@@ -104,7 +115,7 @@ def search_penalty(
         item = tuner.search(item - 3, item + 3, hold={"user": user}).best
         if (item, user) == before:
             break
-    return Biases(item, user, method)
+    return Biases(item, user if separate else None, method)
 
 
 @vectorised

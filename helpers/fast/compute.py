@@ -2,8 +2,9 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -18,6 +19,9 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 THREADS: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+
+_limits: list[Any] = []  # one for each open `serial_blas`
+_limit_lock = threading.Lock()
 
 
 def in_parallel(work: Callable[[Task], Result], tasks: Iterable[Task], label: str | None = None) -> list[Result]:
@@ -49,9 +53,21 @@ def progress(steps: Iterable[Task], label: str, total: int | None = None) -> Ite
     return tqdm(steps, desc=label, total=total, delay=2, leave=False, mininterval=0.5, disable=_in_worker())
 
 
-def serial_blas() -> Any:
-    """Within this context BLAS uses one thread: ours do the sharing out, and sums keep one order."""
-    return _thread_pools().limit(limits=1, user_api="blas")
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Within this context BLAS uses one thread: ours do the sharing out, and sums keep one order.
+
+    The limit is the whole process's, so the first thread to enter sets it and the last to leave lifts it.
+    """
+    with _limit_lock:
+        _limits.append(_limits[0] if _limits else _thread_pools().limit(limits=1, user_api="blas"))
+    try:
+        yield
+    finally:
+        with _limit_lock:
+            limit = _limits.pop()
+            if not _limits:
+                limit.restore_original_limits()
 
 
 @cache
@@ -80,17 +96,12 @@ def group_sums(groups: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:
 
 
 def group_order(groups: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """A stable counting sort: where each group starts, and the rows in group order."""
-    starts, order = np.append(0, group_counts(groups, size).cumsum()), np.empty(len(groups), np.int32)
-    _deal(groups, starts.copy(), order)
-    return starts, order
+    """Where each group starts, and the rows in group order. Transposing a sparse matrix is a stable counting sort."""
+    from scipy.sparse import csr_array
 
-
-@compiled
-def _deal(groups: np.ndarray, free: np.ndarray, order: np.ndarray) -> None:
-    for row in range(len(groups)):
-        order[free[groups[row]]] = row
-        free[groups[row]] += 1
+    rows = np.arange(len(groups) + 1, dtype=np.int32)
+    by_group = csr_array((np.ones(len(groups), bool), groups, rows), shape=(len(groups), size)).tocsc()
+    return by_group.indptr.astype(np.int64), by_group.indices
 
 
 def pick(values: np.ndarray, rows: np.ndarray) -> np.ndarray:

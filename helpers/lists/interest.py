@@ -23,15 +23,15 @@ class Interest:
     """
 
     def __init__(self, train: Ratings) -> None:
-        rated = weighted(train.matrix(), np.maximum(train.user_counts, 1) ** -0.25, np.ones(train.shape[1]))
-        count = int(np.clip(1e10 / np.prod(train.shape, dtype=float), FEWEST_PATTERNS, MOST_PATTERNS))
+        rated = weighted(train.by_user.matrix(), np.maximum(train.by_user.counts, 1) ** -0.25, np.ones(train.grid[1]))
+        count = int(np.clip(1e10 / np.prod(train.grid, dtype=float), FEWEST_PATTERNS, MOST_PATTERNS))
         with serial_blas():
-            values, basis = leading_patterns(rated, min(count, max(FEWEST_PATTERNS, min(train.shape) // 2)))
+            values, basis = leading_patterns(rated, min(count, max(FEWEST_PATTERNS, min(train.grid) // 2)))
         squares = values**2
         weights = squares / (squares + squares[: HALF_WEIGHT_AT + 1][-1])
         self.item_vectors = (basis * np.sqrt(weights)).astype(np.float32)
         self._raters = (basis * values)[:, :FEWEST_PATTERNS].astype(np.float32)
-        self._typical = (train.item_counts / len(train) @ self.item_vectors).astype(np.float32)
+        self._typical = (train.by_item.counts / len(train) @ self.item_vectors).astype(np.float32)
 
     def user_vectors(self, rated: csr_array) -> np.ndarray:
         """Someone who has rated nothing is taken to have rated one typical item."""

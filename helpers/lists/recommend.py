@@ -9,64 +9,76 @@ import pandas as pd
 
 from helpers import checks
 from helpers.checks import InputError
-from helpers.data.ids import locate
+from helpers.data.ids import as_index, locate
 from helpers.data.ratings import Ratings
 from helpers.fast.patterns import one_row
 from helpers.lists import rerank as reranking
-from helpers.lists.fold_in import NewUser
 from helpers.lists.interest import interest_in
-from helpers.lists.titles import catalogue_of
 from helpers.lists.top_n import Audience, Lists, audience_of, rank_items
-from helpers.models.base import Model, Pairs
+from helpers.models.any_model import call_predict, is_ours, training_set
+from helpers.models.base import Model
 from helpers.models.bayesian.model import central_interval
+from helpers.models.fold_in import NewUser
+from helpers.models.pairs import Pairs, StrangerWarning
 
 
 def recommend(
-    model: Model,
+    model: Any,
     users: Any = None,
     n: int = 10,
     by: str = "blend",
     rerank: str | None = None,
     strength: float = 0.3,
     reasons: int = 0,
+    train: Any = None,
 ) -> pd.DataFrame:
     """The top n unseen items for each user (by default, all): user, rank, item, title, predicted_rating.
 
-    `by` is "blend" (would watch, times would like), "rating", "popularity" or "random". `rerank` is "mmr",
-    "long tail" or "genres", with a `strength` from 0 to 1. `reasons` adds that many of the user's own items to each.
+    `by` is "blend" (would choose, times would like), "rating", "interest", "popularity" or "random". `rerank` is
+    "mmr", "long tail" or "genres", with a `strength` from 0 to 1. `reasons` adds that many of the user's own items to
+    each. Any object with `predict(users, items)` will do as the model, if `train` says what it was fitted to.
+
+    >>> h.recommend(h.Biases().fit(train), users=1, n=2, by="popularity")["title"].tolist()
+    ['Forrest Gump', 'Pulp Fiction']
     """
-    train = model.train
-    ids = train.user_ids[train.user_counts > 0] if users is None else pd.Index([users] if np.isscalar(users) else users)
+    train = training_set(model, train)
+    if train is None:
+        raise InputError("Lists need to know who rated what. Pass a fitted model, and its ratings as train=.")
+    ids = train.user_ids[train.by_user.counts > 0] if users is None else as_index(users)
     codes = locate(train.user_ids, ids)
-    strangers = (codes < 0) | (train.user_counts[codes] == 0)
-    if strangers.any():
-        first = ids[strangers].tolist()[0]
-        warnings.warn(
-            f"{strangers.sum()} user(s), such as {first!r}, have no training ratings, so get a general list.",
-            stacklevel=2,
-        )
+    unknown = (codes < 0) | (train.by_user.counts[codes] == 0)
+    if unknown.any():
+        message = f"{unknown.sum()} user(s), such as {ids[unknown].tolist()[0]!r}, have no training ratings"
+        warnings.warn(f"{message}, so get a general list.", StrangerWarning, stacklevel=2)
+    asked = np.arange(len(ids))
     if rerank == "long tail":  # what is neglected depends on everyone's lists, whoever is asked about
-        everyone = np.union1d(np.flatnonzero(train.user_counts), codes)
-        items = choose(train, audience_of(model, everyone), n, by, rerank, strength).items[everyone.searchsorted(codes)]
+        rated = np.flatnonzero(train.by_user.counts)
+        asked = np.where(unknown, len(rated) + unknown.cumsum() - 1, rated.searchsorted(codes))
+        audience = audience_of(
+            model, train, train.user_ids[rated].append(ids[unknown]), np.append(rated, codes[unknown])
+        )
     else:
-        items = choose(train, audience_of(model, codes), n, by, rerank, strength).items
-    people, places = np.nonzero(items >= 0)
-    table = _table(train, places, items[people, places], model.score(Pairs(codes[people], items[people, places])))
-    table.insert(0, "user", ids[people])
+        audience = audience_of(model, train, ids, codes)
+    items = choose(train, audience, n, by, rerank, strength).items[asked]
+    table = as_table(train, ids, items)
+    if is_ours(model):
+        predicted = model._predict(Pairs(codes[np.nonzero(items >= 0)[0]], items[items >= 0]))
+    else:
+        predicted = call_predict(model, table) if len(table) else np.zeros(0)
+    table["predicted_rating"] = predicted.clip(*train.scale)
     if checks.whole("reasons", reasons):
-        starts, order = train.by_user
-        histories = (order[starts[code] : starts[code + 1]] if code >= 0 else order[:0] for code in codes)
+        rows, starts = train.by_user.rows_of(codes)
         table["because"] = [
             titles
-            for listed, rows in zip(items, histories)
-            for titles in _reasons(train, listed[listed >= 0], train.item_codes[rows], train.values[rows], reasons)
+            for listed, own in zip(items, np.split(rows, starts[1:-1]))
+            for titles in _reasons(train, listed[listed >= 0], train.item_codes[own], train.values[own], reasons)
         ]
     return table
 
 
 def recommend_new(
     model: Model,
-    ratings: Mapping[Any, float],
+    ratings: Mapping[Any, float] | pd.Series,
     n: int = 10,
     by: str = "blend",
     rerank: str | None = None,
@@ -77,21 +89,28 @@ def recommend_new(
     """A list for someone the model has never met, from a few `ratings` by title or id, without refitting.
 
     The table also has `low` and `high`, between which the rating should fall with probability `level`.
+
+    >>> h.recommend_new(h.Biases().fit(train), {"The Lion King": 5}, n=1)["because"][0]
+    ['Lion King, The']
     """
-    train = model.train
+    if not is_ours(model):
+        raise InputError("Only a model that predicts from its effects and factors can take in a new user. Refit yours.")
+    if not isinstance(ratings, Mapping | pd.Series):
+        raise InputError(f"Give ratings by title or id, as in {{'Toy Story': 5}}, not {ratings!r:.60}.")
     if rerank == "long tail":
         raise InputError("The long-tail boost shares items among many lists. For one new user, choose mmr or genres.")
-    rated = np.array([catalogue_of(train).find(item) for item in dict(ratings)], np.int32)
+    train = model.train
+    rated = np.array([train.catalogue.find(item) for item, _ in ratings.items()], np.int32)
     values = np.array(
-        [checks.number(f"The rating of {item!r}", value, *train.scale) for item, value in dict(ratings).items()]
+        [checks.number(f"The rating of {item!r}", value, *train.scale) for item, value in ratings.items()]
     )
     if (twice := pd.Index(rated).duplicated()).any():
         raise InputError(f"{train.titles.iloc[rated[twice][0]]!r} is rated twice. Keep one of the two.")
-    person = NewUser(model, rated, values)
-    audience = Audience(one_row(rated, train.shape[1]), np.ones((1, 1)), person.predictions[:, None])
-    items = choose(train, audience, n, by, rerank, strength).items[0]
-    items = items[items >= 0]
-    table = _table(train, np.arange(len(items)), items, person.predictions[items].clip(*train.scale))
+    person, name = NewUser(model.priors_for(rated), rated, values), pd.Index([str(sorted(rated))])
+    audience = Audience(name, one_row(rated, train.grid[1]), lambda _: person.predictions[None].copy())
+    items = choose(train, audience, n, by, rerank, strength).items
+    table, items = as_table(train, name, items).drop(columns="user"), items[items >= 0]
+    table["predicted_rating"] = person.predictions[items].clip(*train.scale)
     table["low"], table["high"] = central_interval(
         person.predictions[items], person.variances(items), level, train.scale
     )
@@ -112,16 +131,18 @@ def choose(
     )
 
 
-def _table(train: Ratings, places: np.ndarray, items: np.ndarray, predicted: np.ndarray) -> pd.DataFrame:
-    titles = train.titles.array.take(items)
-    return pd.DataFrame(
-        {"rank": places + 1, "item": train.item_ids[items], "title": titles, "predicted_rating": predicted}
-    )
+def as_table(train: Ratings, users: pd.Index, lists: np.ndarray) -> pd.DataFrame:
+    """A row of item codes for each user, as user, rank, item and title."""
+    (people, places), items = np.nonzero(lists >= 0), lists[lists >= 0]
+    columns = {"user": users[people], "rank": places + 1, "item": train.item_ids[items]}
+    return pd.DataFrame({**columns, "title": train.titles.array.take(items)})
 
 
 def _reasons(train: Ratings, listed: np.ndarray, rated: np.ndarray, values: np.ndarray, count: int) -> list[list[str]]:
     """Interest in an item is a sum over the rated items. Of those the person liked, these add the most to it."""
-    liked = rated[values >= min(values.mean(), train.mean) - 1e-9] if len(rated) else rated
+    # Someone severe may like what they rate below the mean, but not what they put in the lower half of the scale.
+    own_bar = max(values.mean() if len(rated) else 0, np.mean(train.scale) + 1e-6 * train.sd)
+    liked = rated[values >= min(own_bar, train.mean) - 1e-9 * train.sd]
     vectors, titles = interest_in(train).item_vectors, train.titles.iloc[liked].to_numpy()
     return [
         [titles[at] for at in np.argsort(-shares, kind="stable")[:count] if shares[at] > 0]

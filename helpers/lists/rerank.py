@@ -1,5 +1,7 @@
 """Trading a little relevance for variety. Each re-ranker picks n from a shortlist; strength 0 picks the first n."""
 
+from collections.abc import Generator
+
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -7,13 +9,15 @@ from helpers import checks
 from helpers.checks import InputError
 from helpers.data.ratings import Ratings
 from helpers.fast.algebra import sparse_product
-from helpers.fast.compute import blocks, compiled, in_parallel, vectorised
+from helpers.fast.compute import blocks, compiled, in_parallel
 from helpers.lists.interest import interest_in
 from helpers.lists.top_n import Lists
 
 RERANKERS = ["mmr", "long tail", "genres"]
 SHORTLIST = 15  # times the length of the list
 USERS_PER_OFFER = 2000  # a neglected item goes to one more user for every this many
+
+Costs = Generator[np.ndarray, tuple, None]  # of every candidate for the next place; it is sent those chosen
 
 
 def rerank(train: Ratings, seen: csr_array, shortlists: Lists, n: int, method: str, strength: float) -> Lists:
@@ -25,11 +29,13 @@ def rerank(train: Ratings, seen: csr_array, shortlists: Lists, n: int, method: s
         _long_tail(items, relevance, strength, places)
     elif method == "mmr":
         directions = interest_in(train).directions
-        in_parallel(lambda rows: _mmr(items[rows], relevance[rows], directions, strength, places[rows]), people)
+        in_parallel(
+            lambda rows: _fill(places[rows], relevance[rows], _likeness(directions[items[rows]]), strength), people
+        )
     else:
         mixes, wanted = genre_mixes(train, seen)
         in_parallel(
-            lambda rows: _calibrate(items[rows], relevance[rows], mixes, wanted[rows], strength, places[rows]), people
+            lambda rows: _fill(places[rows], relevance[rows], _gaps(mixes[items[rows]], wanted[rows]), strength), people
         )
     return Lists(*(np.take_along_axis(part, places, axis=1) for part in shortlists))
 
@@ -91,48 +97,24 @@ def _make_offers(
             taken[person] += 1
 
 
-@vectorised
-def _mmr(items: np.ndarray, relevance: np.ndarray, directions: np.ndarray, strength: float, places: np.ndarray) -> None:
-    """Maximal marginal relevance (Carbonell and Goldstein, 1998): relevance less the likeness to the nearest pick."""
-    for person in range(len(items)):
-        worth, nearest = relevance[person].copy(), np.zeros(items.shape[1])
-        for place in range(places.shape[1]):
-            best = places[person, place] = _best(worth, nearest, strength)
-            for rank in range(items.shape[1]):
-                likeness = np.float32(0)
-                for column in range(directions.shape[1]):
-                    likeness += directions[items[person, rank], column] * directions[items[person, best], column]
-                nearest[rank] = max(nearest[rank], likeness)
+def _fill(places: np.ndarray, relevance: np.ndarray, costs: Costs, strength: float) -> None:
+    """Place by place, the first candidate with the most relevance for its cost. When none is left, the padding."""
+    worth, cost = np.where(relevance > -np.inf, (1 - strength) * relevance.clip(0), -np.inf), next(costs)
+    for place in places.T:
+        place[:] = np.where(worth.max(axis=1) > -np.inf, (worth - strength * cost).argmax(axis=1), -1)
+        chosen = np.arange(len(place)), place
+        worth[chosen], cost = -np.inf, costs.send(chosen)
 
 
-@vectorised
-def _calibrate(
-    items: np.ndarray, relevance: np.ndarray, mixes: np.ndarray, wanted: np.ndarray, strength: float, places: np.ndarray
-) -> None:
-    """Calibration (Steck, 2018): relevance less the gap between the list's genre mix and the person's own."""
-    for person in range(len(items)):
-        worth, gaps = relevance[person].copy(), np.zeros(items.shape[1])
-        missing = np.zeros(mixes.shape[1], np.float32)
-        for place in range(places.shape[1]):
-            for genre in range(len(missing)):
-                missing[genre] += wanted[person, genre]
-            for rank in range(items.shape[1]):
-                gap = np.float32(0)
-                for genre in range(len(missing)):
-                    gap += abs(missing[genre] - mixes[items[person, rank], genre])
-                gaps[rank] = gap / 2
-            best = places[person, place] = _best(worth, gaps, strength)
-            for genre in range(len(missing)):
-                missing[genre] -= mixes[items[person, best], genre]
+def _likeness(directions: np.ndarray) -> Costs:
+    """Maximal marginal relevance (Carbonell and Goldstein, 1998): the cost is the likeness to the nearest pick."""
+    nearest = np.zeros(directions.shape[:2])
+    while True:
+        nearest = np.maximum(nearest, (directions @ directions[(yield nearest)][:, :, None])[:, :, 0])
 
 
-@compiled
-def _best(worth: np.ndarray, cost: np.ndarray, strength: float) -> int:
-    """The first best candidate, which is then struck off. When none is left, -1: the padding at the shortlist's end."""
-    best, highest = -1, -np.inf
-    for rank in range(len(worth)):
-        value = (1 - strength) * worth[rank] - strength * cost[rank]
-        if worth[rank] > -np.inf and value > highest:
-            best, highest = rank, value
-    worth[best] = -np.inf
-    return best
+def _gaps(mixes: np.ndarray, wanted: np.ndarray) -> Costs:
+    """Calibration (Steck, 2018): the cost is the gap between the list's genre mix and the person's own."""
+    missing = wanted
+    while True:
+        missing = missing + wanted - mixes[(yield np.einsum("ijk->ij", np.abs(missing[:, None] - mixes)) / 2)]

@@ -1,18 +1,22 @@
 """The best unseen items for many people, a block of people at a time."""
 
+import zlib
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import csr_array
+from scipy.special import expit
 
 from helpers import checks
+from helpers.data.ids import as_text
 from helpers.data.ratings import Ratings
-from helpers.fast.compute import blocks, in_parallel, vectorised
+from helpers.fast.compute import blocks, in_parallel, pick, vectorised
 from helpers.lists.interest import interest_in
-from helpers.models.base import Model
+from helpers.models.any_model import call_predict, is_ours
 
-RANKINGS = ["blend", "rating", "popularity", "random"]
+RANKINGS = ["blend", "rating", "interest", "popularity", "random"]
 BLOCK_CELLS = 2**21
 
 
@@ -24,45 +28,57 @@ class Lists(NamedTuple):
 
 
 class Audience(NamedTuple):
-    """People who want lists: what each has rated, and vectors whose products are their predicted ratings."""
+    """People who want lists, what each has rated, and a block of them's predicted ratings of every item."""
 
+    ids: pd.Index
     seen: csr_array
-    user_vectors: np.ndarray
-    item_vectors: np.ndarray
+    predict: Callable[[slice], np.ndarray]
+    vectors: tuple[np.ndarray, np.ndarray] | None = None  # whose products are the predictions, if there are such
 
 
-def audience_of(model: Model, users: np.ndarray) -> Audience:
-    """`users` are codes, where -1 is someone unknown."""
-    starts, order = model.train.by_user
-    counts = np.where(users >= 0, model.train.user_counts[users], 0)
-    own_starts = np.append(0, np.cumsum(counts)).astype(np.int32)
-    items = _gather(starts[users], own_starts, order, model.train.item_codes)
-    seen = csr_array((np.ones(len(items), np.float32), items, own_starts), shape=(len(users), model.train.shape[1]))
-    return Audience(seen, *model.vectors(users))
+def audience_of(model: Any, train: Ratings, ids: pd.Index, codes: np.ndarray) -> Audience:
+    """The code -1 is someone unknown."""
+    rows, starts = train.by_user.rows_of(codes)
+    seen = csr_array((np.ones(len(rows), np.float32), pick(train.item_codes, rows), starts), (len(ids), train.grid[1]))
+    if is_ours(model):
+        users, items = model._parts().vectors(codes)
+        return Audience(ids, seen, lambda rows: users[rows] @ items.T, (users, items))
+
+    def predict(rows: slice) -> np.ndarray:
+        offered, scores = train.by_item.counts > 0, np.zeros((len(ids[rows]), train.grid[1]))
+        asked = pd.MultiIndex.from_product([ids[rows], train.item_ids[offered]], names=["user", "item"])
+        scores[:, offered] = call_predict(model, asked.to_frame(index=False)).reshape(len(scores), -1)
+        return scores
+
+    return Audience(ids, seen, predict)
 
 
 def rank_items(train: Ratings, audience: Audience, n: int, by: str = "blend") -> Lists:
-    """ "blend" ranks by interest times the chance of liking; the others by what they name."""
-    seen, users, items = audience
+    """A blend ranks by interest times the chance of liking; the others by what they name."""
+    ids, seen, predict, vectors = audience
     if checks.one_of("ranking", by, RANKINGS) == "rating":
-        return top_n(train, seen, n, lambda rows: users[rows] @ items.T)
+        return top_n(train, seen, n, predict)
     if by == "popularity":
-        return top_n(train, seen, n, lambda rows: np.tile(train.item_counts.astype(np.float32), (len(users[rows]), 1)))
-    if by == "random":
-        return top_n(
-            train,
-            seen,
-            n,
-            lambda rows: np.random.default_rng(rows.start).random((len(users[rows]), len(items)), np.float32),
-        )
+        return top_n(train, seen, n, lambda rows: np.tile(train.by_item.counts.astype(np.float32), (len(ids[rows]), 1)))
+    if by == "random":  # a person's luck is their own, whoever else is asked about
+        streams = [np.random.default_rng(zlib.crc32(text.encode())) for text in as_text(ids)]
+        return top_n(train, seen, n, lambda rows: np.array([each.random(train.grid[1]) for each in streams[rows]]))
     interest = interest_in(train)
     tastes = interest.user_vectors(seen)
+
+    def interests(rows: slice) -> np.ndarray:
+        return tastes[rows] @ interest.item_vectors.T
+
+    if by == "interest":
+        return top_n(train, seen, n, interests)
     # Liking is a logistic curve in the predicted rating, even a quarter of a standard deviation below the median.
-    width = train.spread / 2 or 1.0
-    middle = np.median(train.values[:: max(1, len(train) // 100_000)]) - train.spread / 4
+    width = train.sd / 2 or 1.0
+    middle = np.median(train.values[:: max(1, len(train) // 100_000)]) - train.sd / 4
+    if vectors is None:
+        return top_n(train, seen, n, lambda rows: interests(rows).clip(1e-9) * expit((predict(rows) - middle) / width))
+    users, items = vectors
     log_odds = np.hstack([users / width, np.full((len(users), 1), -middle / width)], dtype=np.float32)
-    liking = log_odds, np.hstack([items, np.ones((len(items), 1))], dtype=np.float32)
-    return top_n(train, seen, n, lambda rows: tastes[rows] @ interest.item_vectors.T, liking)
+    return top_n(train, seen, n, interests, (log_odds, np.hstack([items, np.ones((len(items), 1))], dtype=np.float32)))
 
 
 def top_n(
@@ -76,26 +92,17 @@ def top_n(
 
     With `liking`, each score is multiplied by the logistic function of the product of the two sides' vectors.
     """
-    people, n = seen.shape[0], min(n, train.shape[1])
+    people, n = seen.shape[0], min(n, train.grid[1])
     lists = Lists(np.full((people, n), -1, np.int32), np.full((people, n), -np.inf))
     users, items = liking or (np.zeros((people, 0), np.float32), np.zeros((0, 0), np.float32))
-    offered = train.item_counts > 0
+    offered = train.by_item.counts > 0
 
     def select(rows: slice) -> None:
         history = seen.indptr[rows.start : rows.stop + 1], seen.indices
         _select(scores_of(rows), *history, offered, users[rows], items, lists.items[rows], lists.scores[rows])
 
-    in_parallel(select, blocks(people, max(16, BLOCK_CELLS // train.shape[1])), "Lists")
+    in_parallel(select, blocks(people, max(16, BLOCK_CELLS // train.grid[1])), "Lists")
     return lists
-
-
-@vectorised
-def _gather(firsts: np.ndarray, starts: np.ndarray, order: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    gathered = np.empty(starts[-1], np.int32)
-    for person in range(len(firsts)):
-        for at in range(starts[person + 1] - starts[person]):
-            gathered[starts[person] + at] = codes[order[firsts[person] + at]]
-    return gathered
 
 
 @vectorised

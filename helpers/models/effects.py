@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -9,11 +10,10 @@ import pandas as pd
 from helpers import checks
 from helpers.checks import InputError
 from helpers.data.ratings import Ratings
-from helpers.data.splits import sample_users
 from helpers.fast.compute import in_parallel, progress
-from helpers.models.base import Pairs
 from helpers.models.grouped_effect import GroupedEffect, genre_shares
 from helpers.models.groupings import GROUPINGS
+from helpers.models.pairs import Pairs
 from helpers.models.timed import TimedModel
 
 FIRST_PENALTY, LEAST_PENALTY, MOST_PENALTY = 10.0, 0.1, 1e6
@@ -21,59 +21,67 @@ TUNING_ROWS, TUNING_SWEEPS = 1_000_000, 10  # larger data has its penalties esti
 LARGE_SWEEPS = 3  # with many ratings to each group, more change the RMSE by less than 0.0002
 
 
+@dataclass(eq=False, repr=False)
 class Effects(TimedModel):
     """rating = mean + one effect for each group that the rating belongs to
 
     `effects` are names from `GROUPINGS`; by default, all that the data allows. They are fitted jointly by
     backfitting, each as sum(residuals) / (count + its own penalty). The penalties are estimated from the training
     ratings, as noise variance over effect variance (MacKay, 1992), so a useless effect shrinks away.
+
+    >>> h.Effects(["item", "user", "genre"]).fit(train).values_of("genre").iloc[0].idxmax()
+    'Documentary'
     """
 
-    fitted: dict[str, GroupedEffect]
-    penalties: dict[str, float]
+    effects: Sequence[str] | None = None
+    sweeps: int | None = None
+    fitted: dict[str, GroupedEffect] = field(init=False)
+    penalties: dict[str, float] = field(init=False)
 
-    def __init__(self, effects: Sequence[str] | None = None, sweeps: int | None = None) -> None:
-        self.effects = None if effects is None else [checks.one_of("effect", name, GROUPINGS) for name in effects]
-        self.sweeps = None if sweeps is None else checks.whole("sweeps", sweeps, 1)
+    def _check(self) -> None:
+        if not isinstance(self.effects, list | tuple | set | None):
+            raise InputError(f"effects must be a list of names, such as ['item', 'user'], not {self.effects!r:.60}.")
+        for name in self.effects or []:
+            checks.one_of("effect", name, GROUPINGS)
+        checks.optional(checks.whole, "sweeps", self.sweeps, 1)
 
     def _fit(self, train: Ratings) -> None:
         for name in self.effects or []:
             if lacking := GROUPINGS[name].lacking(train):
                 raise InputError(f"The {name} effect needs {' and '.join(lacking)}, and {train.name} has none.")
-        names = [name for name in available_effects(train) if self.effects is None or name in self.effects]
+        wanted = GROUPINGS if self.effects is None else self.effects
+        names = [name for name, grouping in GROUPINGS.items() if name in wanted and not grouping.lacking(train)]
         effects = _prepare(names, train)
-        few = sample_users(train, TUNING_ROWS / len(train))
+        few = train.sample_users(TUNING_ROWS / len(train))
         penalties = _estimate_penalties(effects if few is train else _prepare(names, few), few)
         fit = _Backfit(effects, train.values - self.mean)
         for _ in progress(range(self.sweeps or (TUNING_SWEEPS if few is train else LARGE_SWEEPS)), "Effects"):
             fit.sweep(penalties)
         self.fitted, self.penalties = dict(zip(names, fit.effects)), dict(zip(names, penalties.tolist()))
         self._gather_timeless(train)
-        self._adopt([effect for effect in self.fitted.values() if "times" in effect.grouping.needs], train)
+        self._adopt([effect for effect in self.fitted.values() if effect.grouping.timed], train)
         for effect in self.fitted.values():
             effect.layers = []
 
     def _gather_timeless(self, train: Ratings) -> None:
         """Put what does not depend on time in the form that every model has, which lists are made from."""
-        users, items = (np.arange(size) for size in train.shape)
+        users, items = (np.arange(size) for size in train.grid)
         for name, effect in self.fitted.items():
             if name == "user":
                 self.user_effects += effect.predict(train, Pairs(users, users * 0))
             elif name == "taste":
                 self.user_factors = np.ascontiguousarray(effect.values[:, effect.keys.get_indexer(users)].T)
                 self.item_factors = genre_shares(train).astype(float)
-            elif "times" not in effect.grouping.needs:
+            elif not effect.grouping.timed:
                 self.item_effects += effect.predict(train, Pairs(items * 0, items))
 
     def values_of(self, name: str) -> pd.DataFrame:
-        """A fitted effect's values: a row for each group's key, and a column for each genre if it is split by them."""
-        effect = self.fitted[checks.one_of("fitted effect", name, self.fitted)]
-        columns = self.train.genres.columns if effect.grouping.by_genre else [name]
-        return pd.DataFrame(effect.values[:, :-1].T, effect.keys, columns).sort_index()
-
-
-def available_effects(ratings: Ratings) -> list[str]:
-    return [name for name, grouping in GROUPINGS.items() if not grouping.lacking(ratings)]
+        """A fitted effect's values: a row for each group, and a column for each genre if it is split by them."""
+        train, effect = self.train, self.fitted[checks.one_of("fitted effect", name, self.fitted)]
+        columns = train.genres.columns if effect.grouping.by_genre else [name]
+        return pd.DataFrame(
+            effect.values[:, :-1].T, effect.grouping.labels(train, effect.keys.to_numpy()), columns
+        ).sort_index()
 
 
 def _prepare(names: list[str], train: Ratings) -> list[tuple[GroupedEffect, np.ndarray]]:
@@ -98,9 +106,9 @@ class _Backfit:
 
     def sweep(self, penalties: np.ndarray) -> None:
         for effect, counts, penalty in zip(self.effects, self._counts, penalties):
-            for layer, (values, count) in enumerate(zip(effect.values, counts)):
+            for layer, count in enumerate(counts):
                 effect.set(
-                    layer, (effect.totals(layer, self.residuals) + count * values) / (count + penalty), self.residuals
+                    layer, effect.refit(layer, effect.totals(layer, self.residuals), count, penalty), self.residuals
                 )
 
 

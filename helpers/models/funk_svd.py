@@ -1,72 +1,77 @@
 """Funk's factorization, in the batch form that the FilmTrust study runs."""
 
+from dataclasses import dataclass, field, replace
+
 import numpy as np
 
 from helpers import checks
 from helpers.data.ratings import Ratings
-from helpers.fast.compute import group_order, in_parallel, pick, progress, vectorised
+from helpers.fast.compute import in_parallel, pick, progress, vectorised
 from helpers.models.base import DivergenceError
-from helpers.models.biases import Biases
 from helpers.models.residual import ResidualModel
 
 START = 0.1
+POINTS = 3.5  # from the lowest rating to the highest on FilmTrust, the scale that the settings suit
 LONGEST_STEP = 0.5  # of the way to a row's own optimum
 SHARED_FROM = 2_000_000  # ratings; below this an epoch is too short to share between threads
 
 
+@dataclass(eq=False, repr=False)
 class FunkSVD(ResidualModel):
     """rating = baseline + user factors · item factors, fitted to the observed ratings, one feature at a time
 
     Each epoch freezes the errors e, and every user then runs through their items with u += rate * (e v - penalty * u);
-    items do likewise. Nothing is random. A row with so many ratings that this would overshoot takes a shorter step;
-    `steps_shortened` counts those. After Funk (2006), with the settings of R's recommenderlab.
+    items do likewise. Nothing is random. Errors are measured in `unit`s, by default such that the scale spans 3.5.
+    A row with so many ratings that it would overshoot takes a shorter step; `steps_shortened` counts those.
+    After Funk (2006), with the settings of R's recommenderlab.
+
+    >>> len(h.FunkSVD(rank=2).fit(train).history)  # for each feature, the training RMSE after each epoch
+    2
     """
 
-    history: list[np.ndarray]  # for each feature, the training RMSE after each epoch
-    steps_shortened: int
+    rate: float = 0.001
+    penalty: float = 0.015
+    min_epochs: int = 50
+    max_epochs: int = 200
+    min_improvement: float = 1e-6
+    unit: float | None = None
+    history: list[np.ndarray] = field(init=False)
+    steps_shortened: int = field(init=False)
 
-    def __init__(
-        self,
-        rank: int = 10,
-        baseline: Biases | None = None,
-        rate: float = 0.001,
-        penalty: float = 0.015,
-        min_epochs: int = 50,
-        max_epochs: int = 200,
-        min_improvement: float = 1e-6,
-    ) -> None:
-        super().__init__(rank, baseline)
-        self.rate, self.penalty = checks.share("rate", rate), checks.number("penalty", penalty, 0, 1 / rate)
-        self.max_epochs = checks.whole("max_epochs", max_epochs, 1)
-        self.min_epochs = checks.whole("min_epochs", min_epochs)
-        self.min_improvement = checks.number("min_improvement", min_improvement)
+    def _check(self) -> None:
+        super()._check()
+        checks.number("penalty", self.penalty, 0, 1 / checks.share("rate", self.rate))
+        checks.whole("max_epochs", self.max_epochs, 1)
+        checks.whole("min_epochs", self.min_epochs)
+        checks.number("min_improvement", self.min_improvement)
+        checks.optional(checks.number, "unit", self.unit, 1e-300)
 
     def _factor(self, train: Ratings, residuals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        users, items = train.user_codes, train.item_codes
-        sides = _Side(users, items, train.shape), _Side(items, users, train.shape[::-1])
-        for side in sides:
-            side.targets = pick(residuals, side.order) - self.rank * START**2
-        factors = [np.full((size, self.rank), START) for size in train.shape]
-        decay = (1 - self.rate * self.penalty) ** np.arange(max(train.user_counts.max(), train.item_counts.max()) + 1)
+        unit = self.unit or np.ptp(train.scale) / POINTS or 1.0
+        cells = replace(train, values=residuals / unit - self.rank * START**2, times=None).take(train.item_by_item())
+        sides = cells.by_user, cells.by_item
+        # For each side: where its rows start, their partners, and what is left for the feature being fitted.
+        rows = [(side.starts, side.partners().view(np.uint32), pick(cells.values, side.order)) for side in sides]
+        factors = [np.empty((size, self.rank)) for size in train.grid]
         self.history, self.steps_shortened = [], 0
         for feature in progress(range(self.rank), "Funk SVD"):
-            for side in sides:
-                side.targets += START**2
-            columns = self._descend(train, sides, decay)
-            for side, matrix, own, other in zip(sides, factors, columns, columns[::-1]):
-                matrix[:, feature] = own
-                side.targets -= np.repeat(own, np.diff(side.starts)) * pick(other, side.others)
-        # The study leaves unrated rows at their starting value and never scores them. Zero makes them fall back.
-        return factors[0] * (train.user_counts > 0)[:, None], factors[1] * (train.item_counts > 0)[:, None]
+            for _, _, targets in rows:
+                targets += START**2
+            columns, errors = self._descend(train, rows)
+            self.history.append(unit * np.sqrt(errors / len(train)))
+            for side, (_, partners, targets), matrix, own, other in zip(sides, rows, factors, columns, columns[::-1]):
+                # The study leaves unrated rows as they started and never scores them. Zero makes them fall back.
+                matrix[:, feature] = own * (side.counts > 0)
+                targets -= np.repeat(own, side.counts) * pick(other, partners)
+        return unit * factors[0], factors[1]
 
-    def _descend(self, train: Ratings, sides: tuple["_Side", "_Side"], decay: np.ndarray) -> list[np.ndarray]:
-        """One feature's user and item columns."""
-        columns = [np.full(size, START) for size in train.shape]
-        errors: list[float] = []
+    def _descend(self, train: Ratings, rows: list[tuple]) -> tuple[list[np.ndarray], np.ndarray]:
+        """One feature's user and item columns, and the squared error after each epoch."""
+        columns, errors = [np.full(size, START) for size in train.grid], []
+        decay = (1 - self.rate * self.penalty) ** np.arange(max(np.diff(side[0]).max() for side in rows) + 1)
 
         def step(at: int) -> tuple[np.ndarray, float, int]:
-            side = sides[at]
-            return _epoch(side.starts, side.others, side.targets, columns[at], columns[1 - at], self.rate, decay)
+            return _epoch(*rows[at], columns[at], columns[1 - at], self.rate, decay)
 
         while True:
             steps = in_parallel(step, (0, 1)) if len(train) >= SHARED_FROM else [step(0), step(1)]
@@ -75,24 +80,11 @@ class FunkSVD(ResidualModel):
                 raise DivergenceError(f"FunkSVD diverged at rate={self.rate}. Lower the rate.")
             epochs = len(errors) - 1
             # The study measures progress over all the matrix's cells, rated or not.
-            moved = np.ptp(np.sqrt(np.array(errors[-2:]) / np.prod(train.shape, dtype=float)))
+            moved = np.ptp(np.sqrt(np.array(errors[-2:]) / np.prod(train.grid, dtype=float)))
             if epochs == self.max_epochs or (epochs >= max(self.min_epochs, 1) and moved <= self.min_improvement):
-                self.history.append(np.sqrt(np.array(errors[1:]) / len(train)))
-                return columns
+                return columns, np.array(errors[1:])
             columns = [steps[0][0], steps[1][0]]
             self.steps_shortened += steps[0][2] + steps[1][2]
-
-
-class _Side:
-    """The ratings row by row (or column by column), each row in the order of the other side's ids."""
-
-    targets: np.ndarray  # what is left for the feature being fitted
-
-    def __init__(self, own: np.ndarray, other: np.ndarray, shape: tuple[int, int]) -> None:
-        by_other = group_order(other, shape[1])[1]
-        self.starts, within = group_order(pick(own, by_other), shape[0])
-        self.order = pick(by_other, within)
-        self.others = pick(other, self.order).view(np.uint32)  # unsigned indices need no check for wrapping around
 
 
 @vectorised

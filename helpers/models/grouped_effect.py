@@ -7,8 +7,8 @@ import pandas as pd
 
 from helpers.data.ratings import Ratings
 from helpers.fast.compute import compiled, pick
-from helpers.models.base import Pairs
 from helpers.models.groupings import Grouping
+from helpers.models.pairs import Pairs
 
 
 class Layer(NamedTuple):
@@ -47,6 +47,10 @@ class GroupedEffect:
         totals = _totals(*self.layers[layer], values, power, self.values.shape[1])
         totals[-1] = 0
         return totals
+
+    def refit(self, layer: int, pull: np.ndarray, weight: np.ndarray, penalty: float) -> np.ndarray:
+        """A layer's best values given all else, from its groups' totals of the residuals and of the rows' weights."""
+        return (pull + weight * self.values[layer]) / (weight + penalty)
 
     def set(self, layer: int, values: np.ndarray, residuals: np.ndarray) -> None:
         """Give a layer new values, and keep the training residuals in step."""

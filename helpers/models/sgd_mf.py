@@ -1,6 +1,7 @@
 """Matrix factorization by stochastic gradient descent, one rating at a time."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -14,7 +15,7 @@ GRID = 8  # user blocks, and item blocks; the cells on one diagonal share no row
 TILE = 512  # users visited together, so that their rows stay in the cache
 SHARED_FROM = 500_000  # ratings; below this a diagonal is too short to share between threads
 WATCHED_SHARE, MOST_WATCHED = 0.05, 50_000
-START_SPREAD = 0.03
+START_SD = 0.03
 EFFECT_RATE, EFFECT_PENALTY = np.float32(0.3), np.float32(3)
 LARGEST_ERROR = np.float32(5)  # standard deviations; one wild rating must not throw a row
 PATIENCE = 3
@@ -23,6 +24,7 @@ SIZES, PENALTIES, THIN_PENALTIES, EPOCHS = (1e5, 1e6, 8e6), (0.05, 0.04, 0.022),
 ROW = np.dtype([("user", np.uint32), ("item", np.uint32), ("value", np.float32)])
 
 
+@dataclass(eq=False, repr=False)
 class SgdMF(Model):
     """rating = mean + user effect + item effect + user factors · item factors
 
@@ -31,17 +33,23 @@ class SgdMF(Model):
     `epochs`. A slice of the training ratings is held aside; if it stops improving, training cools down and ends early.
     The slice is then learned too. `penalty` and `epochs` follow the size of the data unless given, and ratings are
     standardised, so any scale will do. After Koren, Bell and Volinsky (2009); in parallel after Gemulla et al. (2011).
+
+    >>> h.evaluate(h.SgdMF().fit(train), test).rmse < 0.88
+    True
     """
 
-    history: list[float]  # the RMSE on the slice after each epoch
+    rank: int = 63
+    rate: float = 0.05
+    penalty: float | None = None
+    epochs: int | None = None
+    seed: int = 1
+    history: list[float] = field(init=False)  # the RMSE on the slice after each epoch
 
-    def __init__(
-        self, rank: int = 63, rate: float = 0.05, penalty: float | None = None, epochs: int | None = None, seed: int = 1
-    ) -> None:
-        self.rank, self.rate = checks.whole("rank", rank, 1), checks.number("rate", rate, 1e-9)
-        self.penalty = None if penalty is None else checks.number("penalty", penalty, 0, 1 / rate)
-        self.epochs = None if epochs is None else checks.whole("epochs", epochs, 1)
-        self.seed = checks.whole("seed", seed)
+    def _check(self) -> None:
+        checks.whole("rank", self.rank, 1)
+        checks.optional(checks.number, "penalty", self.penalty, 0, 1 / checks.number("rate", self.rate, 1e-9))
+        checks.optional(checks.whole, "epochs", self.epochs, 1)
+        checks.whole("seed", self.seed)
 
     def _fit(self, train: Ratings) -> None:
         penalty, thin_penalty, usual_epochs = (
@@ -49,10 +57,10 @@ class SgdMF(Model):
             for by_size in (PENALTIES, THIN_PENALTIES, EPOCHS)
         )
         penalty, epochs = penalty if self.penalty is None else self.penalty, self.epochs or round(usual_epochs)
-        rng, spread = np.random.default_rng(self.seed), train.spread or 1e-12
-        starts, rows = _arrange(train, spread, rng)
+        rng, sd = np.random.default_rng(self.seed), train.sd or 1e-12
+        starts, rows = _arrange(train, sd, rng)
         cells, watched = np.split(rows, starts[1:-1])[:-1], rows[starts[-2] :]
-        counts = train.user_counts, train.item_counts
+        counts = train.by_user.counts, train.by_item.counts
         users, items = (_start(count, self.rank + 1, rng) for count in counts)
         thinness = [(1 / np.maximum(count, 1)).astype(np.float32) for count in counts]
 
@@ -68,11 +76,11 @@ class SgdMF(Model):
                 raise DivergenceError(
                     f"SgdMF diverged in epoch {len(self.history) + 1} at rate={self.rate}. Lower the rate."
                 )
-            self.history.append(float(spread * np.sqrt(learn(0, watched) / max(len(watched), 1))))
+            self.history.append(float(sd * np.sqrt(learn(0, watched) / max(len(watched), 1))))
         for share in (0.4, 0.2, 0.1):
             learn(share * min(self.rate, 0.05), watched)
-        self.user_effects, self.item_effects = (spread * side[:, 0].astype(float) for side in (users, items))
-        self.user_factors, self.item_factors = users[:, 1:] * np.float32(spread), items[:, 1:].copy()
+        self.user_effects, self.item_effects = (sd * side[:, 0].astype(float) for side in (users, items))
+        self.user_factors, self.item_factors = users[:, 1:] * np.float32(sd), items[:, 1:].copy()
 
     def _rates(self, epochs: int) -> Iterator[float]:
         for epoch in range(epochs):
@@ -89,18 +97,18 @@ def _start(counts: np.ndarray, width: int, rng: np.random.Generator) -> np.ndarr
     rows = spare[-spare.ctypes.data % 64 // 4 :][: len(counts) * width].reshape(-1, width)
     rng.random(out=rows, dtype=np.float32)
     rows -= 0.5
-    rows *= START_SPREAD * 12**0.5
+    rows *= START_SD * 12**0.5
     rows[:, 0] = rows[counts == 0] = 0
     return rows
 
 
-def _arrange(train: Ratings, spread: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def _arrange(train: Ratings, sd: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Where each cell starts, and the standardised ratings: cell by cell along each diagonal, then the slice."""
-    n_users, n_items = train.shape
+    n_users, n_items = train.grid
     tiles_each = -(-n_users // (GRID * TILE))
     user_tiles = (np.arange(n_users) * (GRID * tiles_each) // n_users).astype(np.uint32)
     item_blocks = np.empty(n_items, np.uint32)
-    item_blocks[np.argsort(-train.item_counts, kind="stable")] = np.arange(n_items) % GRID
+    item_blocks[np.argsort(-train.by_item.counts, kind="stable")] = np.arange(n_items) % GRID
     user_blocks, within = np.divmod(user_tiles, tiles_each)
     places = (user_blocks[:, None] - np.arange(GRID)) % GRID * GRID + user_blocks[:, None]
     places = (places * tiles_each + within[:, None]).astype(np.uint32)  # of a user's ratings in each item block
@@ -108,7 +116,7 @@ def _arrange(train: Ratings, spread: float, rng: np.random.Generator) -> tuple[n
     watched[rng.choice(len(train), min(int(WATCHED_SHARE * len(train)), MOST_WATCHED), replace=False)] = True
     rows = np.empty(len(train), ROW)
     codes = train.user_codes, train.item_codes
-    starts = _sort(*codes, train.values, train.mean, spread, places, item_blocks, watched, GRID**2 * tiles_each, rows)
+    starts = _sort(*codes, train.values, train.mean, sd, places, item_blocks, watched, GRID**2 * tiles_each, rows)
     tiles = blocks(len(starts) - 1, max(GRID * tiles_each, GRID**2 + 1))
     seeds = rng.integers(1, 2**63, len(tiles), np.uint64)
     in_parallel(lambda at: _shuffle(rows, starts[tiles[at].start : tiles[at].stop + 1], seeds[at]), range(len(tiles)))
@@ -121,7 +129,7 @@ def _sort(
     items: np.ndarray,
     values: np.ndarray,
     mean: float,
-    spread: float,
+    sd: float,
     places: np.ndarray,
     item_blocks: np.ndarray,
     watched: np.ndarray,
@@ -136,7 +144,7 @@ def _sort(
     for at in range(len(users)):
         place = 1 + (last if watched[at] else places[users[at], item_blocks[items[at]]])
         row = rows[starts[place]]
-        row["user"], row["item"], row["value"] = users[at], items[at], (values[at] - mean) / spread
+        row["user"], row["item"], row["value"] = users[at], items[at], (values[at] - mean) / sd
         starts[place] += 1
     return starts[:-1]
 

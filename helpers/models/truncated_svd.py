@@ -7,7 +7,6 @@ from scipy.sparse.linalg import svds
 
 from helpers.data.ratings import Ratings
 from helpers.fast.compute import serial_blas
-from helpers.models.biases import Biases
 from helpers.models.residual import ResidualModel
 
 
@@ -15,18 +14,18 @@ class TruncatedSVD(ResidualModel):
     """rating = baseline + the best rank-k approximation of the residual matrix, with zeros for the missing ratings
 
     The matrix stays sparse. A rank above the matrix's own is cut down to it. After Sarwar et al. (2000).
+
+    >>> h.TruncatedSVD(rank=5).fit(train).item_factors.loc[[1, 2]].shape
+    (2, 5)
     """
 
     singular_values: np.ndarray
 
-    def __init__(self, rank: int = 10, baseline: Biases | None = None) -> None:
-        super().__init__(rank, baseline)
-
     def _factor(self, train: Ratings, residuals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        matrix, side = train.matrix(residuals), min(train.shape)
+        matrix, side = train.by_user.matrix(residuals), min(train.grid)
         with serial_blas():
             if not residuals.any():
-                left, values, right = np.zeros((train.shape[0], 1)), np.zeros(1), np.zeros((1, train.shape[1]))
+                left, values, right = np.zeros((train.grid[0], 1)), np.zeros(1), np.zeros((1, train.grid[1]))
             elif self.rank >= side:  # the factors are then as large as the matrix anyway
                 left, values, right = np.linalg.svd(matrix.toarray(), full_matrices=False)
             else:
@@ -39,5 +38,5 @@ class TruncatedSVD(ResidualModel):
         """The fitted model of a lower rank, which is this one's leading factors."""
         lower = copy.copy(self)
         lower.rank, lower.singular_values = rank, self.singular_values[:rank]
-        lower.user_factors, lower.item_factors = self.user_factors[:, :rank].copy(), self.item_factors[:, :rank].copy()
-        return lower
+        lower.user_factors, lower.item_factors = self.user_factors.iloc[:, :rank], self.item_factors.iloc[:, :rank]
+        return lower._finish(self.train)

@@ -56,6 +56,11 @@ def load(
     return replace(ratings, items=merge_items(ratings.items, table, roles, optional=items is None))
 
 
+def as_ratings(data: object) -> Ratings:
+    """Wherever Ratings are wanted, anything that `load` takes will do."""
+    return data if isinstance(data, Ratings) else load(data)  # type: ignore[arg-type]
+
+
 def _path(source: object) -> Path:
     if not isinstance(source, str | os.PathLike) or source == "":
         raise InputError(f"Data must be a name, a path or a DataFrame, not {source!r:.60}.")

@@ -105,7 +105,7 @@ def _repeats(ratings: Ratings) -> np.ndarray:
     """The rows that lose to another of the same pair: to the newest, and among equals to the first."""
 
     def pairs() -> np.ndarray:
-        return ratings.user_codes * np.int64(ratings.shape[1]) + ratings.item_codes
+        return ratings.user_codes * np.int64(ratings.grid[1]) + ratings.item_codes
 
     repeats = np.zeros(len(ratings), bool)
     ordered = pairs()

@@ -3,15 +3,19 @@
 The study sorts the whole user-by-item matrix. Here only a block of it exists at a time.
 """
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
+import pandas as pd
 
 from helpers import checks
+from helpers.data.ids import locate
 from helpers.data.ratings import Ratings
 from helpers.evaluation.scores import Score, evaluate
 from helpers.fast.compute import blocks, compiled, in_parallel
-from helpers.lists.top_n import Lists, audience_of, top_n
+from helpers.lists.recommend import as_table
+from helpers.lists.top_n import audience_of, top_n
 from helpers.models.base import Model
 
 BINS, TILE = 2**16, 256
@@ -25,10 +29,10 @@ class Bump:
         self.model, self.limits = model, limits
         # Predictions are compared to ten digits, so that the order of a sum cannot break a tie.
         self._per_point = 10.0 ** (10 - np.floor(np.log10(np.abs(limits).max() or 1)))
-        self._users, self._items = np.flatnonzero(train.user_counts), np.flatnonzero(train.item_counts)
-        self._user_vectors, item_vectors = (side.astype(float) for side in model.vectors(self._users))
+        self._users, self._items = np.flatnonzero(train.by_user.counts), np.flatnonzero(train.by_item.counts)
+        self._user_vectors, item_vectors = (side.astype(float) for side in model._parts().vectors(self._users))
         self._item_vectors = item_vectors[self._items]
-        self.cells = int(checks.share("The share to bump", share) * train.shape[0] * train.shape[1])
+        self.cells = int(checks.share("The share to bump", share) * train.grid[0] * train.grid[1])
         self.cells = min(self.cells, len(self._users) * len(self._items))
         # The highest value bumped, how many cells hold it, and the last of those to be bumped.
         self.threshold, self.tied, self._last = -np.inf, 0, (-1, -1)
@@ -40,27 +44,26 @@ class Bump:
         train, (last_item, last_user) = self.model.train, self._last
         values = self._rounded(predictions)
         early = (items < last_item) | ((items == last_item) & (users <= last_user))
-        rated = (train.user_counts[users] > 0) & (train.item_counts[items] > 0)
+        rated = (train.by_user.counts[users] > 0) & (train.by_item.counts[items] > 0)
         return np.where(rated & ((values < self.threshold) | ((values == self.threshold) & early)), train.mean, values)
 
     def score(self, test: Ratings) -> Score:
         """On every row of a test set that was split from the same table."""
         before = evaluate(self.model, test, clip=self.limits)
         errors = self.apply(before.errors + test.values, test.user_codes, test.item_codes) - test.values
-        return Score(errors, before.users, before.unknown_user, before.unknown_item)
+        return replace(before, errors=errors)
 
-    def lists(self, users: np.ndarray, n: int, bumped: bool = True) -> Lists:
-        """The top n by clipped prediction, with or without the bump."""
-        seen, own, theirs = audience_of(self.model, users)
-        items = np.arange(len(theirs))
+    def lists(self, users: pd.Index, n: int, bumped: bool = True) -> pd.DataFrame:
+        """These users' top n by clipped prediction, with or without the bump."""
+        train = self.model.train
+        codes, items = locate(train.user_ids, users), np.arange(train.grid[1])
+        audience = audience_of(self.model, train, users, codes)
 
         def scores_of(rows: slice) -> np.ndarray:
-            scores = own[rows].astype(float) @ theirs.T
-            if bumped:
-                return self.apply(scores, users[rows, None], items)
-            return self._rounded(scores)
+            scores = audience.predict(rows).astype(float)
+            return self.apply(scores, codes[rows, None], items) if bumped else self._rounded(scores)
 
-        return top_n(self.model.train, seen, n, scores_of)
+        return as_table(train, users, top_n(train, audience.seen, n, scores_of).items)
 
     def _rounded(self, predictions: np.ndarray) -> np.ndarray:
         return np.rint(predictions.clip(*self.limits) * self._per_point) / self._per_point

@@ -1,24 +1,20 @@
 """The MovieLens study's protocol: four partitions from one random stream, no clipping, unknown rows unscored."""
 
-from collections.abc import Mapping
-from dataclasses import replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from helpers import checks
 from helpers.data.r_random import RRandom
 from helpers.data.ratings import Ratings
-from helpers.data.splits import Split, hold_out
-from helpers.evaluation.scores import BOTH_WAYS, Score, evaluate
+from helpers.evaluation.scores import Score
 from helpers.evaluation.search import Curve, Tuner
+from helpers.evaluation.splits import Split, hold_out
 from helpers.fast.compute import pick
-from helpers.models.base import Model
 from helpers.models.biases import Biases
 from helpers.models.global_mean import GlobalMean
 from helpers.studies.pruning import cutoff, prune, survivors
+from helpers.studies.scoring import study_score
 
 TARGET = 0.86490  # on MovieLens 10M
 HAND_CUTOFFS = 5, 21  # the study's code keeps movies with more than 4 ratings and users with more than 20
@@ -44,10 +40,11 @@ class MovieLensStudy:
     def __init__(self, ratings: Ratings, seed: int = 1, test_share: float = 0.2, percentile: float = 10) -> None:
         self.test_share = checks.share("test_share", test_share)
         self.percentile = checks.number("percentile", percentile, 0, 100)
-        self._random = RRandom(seed, "Rounding")
+        self._random, ratings = RRandom(seed, "Rounding"), ratings.compact()
+        self._stages: list[Stage] = []
         held = self._random.partition(ratings.values, 0.1)
         drawn = ratings.take(held)
-        users, items = ratings.user_counts > drawn.user_counts, ratings.item_counts > drawn.item_counts
+        users, items = ratings.by_user.counts > drawn.by_user.counts, ratings.by_item.counts > drawn.by_item.counts
         stranded = ~(users[drawn.user_codes] & items[drawn.item_codes])
         self.moving_back_would_empty = bool(stranded.all())
         if self.moving_back_would_empty:
@@ -56,18 +53,17 @@ class MovieLensStudy:
         self.validation = drawn.take(~stranded)
         self.edx = ratings.take(np.concatenate([np.flatnonzero(~held), np.flatnonzero(held)[stranded]], dtype=np.int32))
 
-    @cached_property
+    @property
     def first(self) -> Stage:
-        return self._stage(0, 0)
+        return self._stage(0)
 
-    @cached_property
+    @property
     def by_hand(self) -> Stage:
-        return self._stage(*HAND_CUTOFFS, after=self.first)
+        return self._stage(1)
 
-    @cached_property
+    @property
     def by_percentile(self) -> Stage:
-        items, users = (cutoff(counts, self.percentile) for counts in (self.edx.item_counts, self.edx.user_counts))
-        return self._stage(items, users, after=self.by_hand)
+        return self._stage(2)
 
     def pruned(self, stage: Stage) -> Ratings:
         return prune(self.edx.without_times(), *(stage.cutoffs if stage.feasible else (0, 0)))
@@ -77,30 +73,20 @@ class MovieLensStudy:
         stage = stage or self.first
         return hold_out(self.pruned(stage), stage.is_test)
 
-    def _stage(self, least_per_item: float, least_per_user: float, after: Stage | None = None) -> Stage:
-        left = pick(self.edx.values, survivors(self.edx, least_per_item, least_per_user))
-        values = left if len(left) >= FEWEST_TO_SPLIT else self.edx.values
-        return Stage((least_per_item, least_per_user), len(left), self._random.partition(values, self.test_share))
-
-
-def score(model: Model, test: Ratings) -> Score:
-    """The study never clips. A row is unknown, R's NA, only if the model needs an effect that it lacks."""
-    scored, none = evaluate(model, test, clip=False), np.zeros(len(test), bool)
-    if isinstance(model, GlobalMean):
-        return replace(scored, unknown_user=none, unknown_item=none)
-    return replace(scored, unknown_user=none) if isinstance(model, Biases) and model.method == "items only" else scored
+    def _stage(self, number: int) -> Stage:
+        edx = self.edx
+        by_percentile = cutoff(edx.item_counts, self.percentile), cutoff(edx.user_counts, self.percentile)
+        for cutoffs in [(0, 0), HAND_CUTOFFS, by_percentile][len(self._stages) : number + 1]:
+            left = pick(edx.values, survivors(edx, *cutoffs))
+            values = left if len(left) >= FEWEST_TO_SPLIT else edx.values
+            self._stages.append(Stage(cutoffs, len(left), self._random.partition(values, self.test_share)))
+        return self._stages[number]
 
 
 def unshrunk_results(split: Split) -> dict[str, Score]:
     """The first three rows of the study's table of results."""
     models = {"Mean": GlobalMean(), "Item effect": Biases(0, method="items only"), "Item and user effects": Biases(0)}
-    return {name: score(model.fit(split.train), split.test) for name, model in models.items()}
-
-
-def both_ways(scores: Mapping[str, Score]) -> pd.DataFrame:
-    """Each RMSE as the study computes it, and beside it on every row."""
-    rows = {name: (each.on(each.known).rmse, each.unknown_rows, each.rmse) for name, each in scores.items()}
-    return pd.DataFrame.from_dict(rows, "index", columns=BOTH_WAYS).rename_axis("Model")
+    return {name: study_score(model.fit(split.train), split.test) for name, model in models.items()}
 
 
 def tuner(split: Split, centre: float | None = None) -> Tuner:

@@ -6,12 +6,12 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from helpers.data import splits
 from helpers.data.ratings import Ratings
-from helpers.data.splits import Split
-from helpers.fast.compute import in_parallel, progress
+from helpers.evaluation.splits import Split
+from helpers.fast.compute import in_parallel
 from helpers.studies import movielens
 from helpers.studies.pruning import cutoff, prune
+from helpers.studies.scoring import study_score
 
 FIGURES = ["penalty", "study", "every_row", "share_scored"]
 
@@ -34,24 +34,10 @@ def sweep(split: Split, percentiles: Sequence[float], together: bool = False) ->
     )
 
 
-def by_size(
-    ratings: Ratings, shares: Sequence[float], percentiles: Sequence[float], seeds: Sequence[int]
-) -> pd.DataFrame:
-    """The sweep on random shares of the users. RMSEs are given as changes from no pruning, which must come first."""
-    runs = []
-    for share, seed in progress(list(product(shares, seeds)), "Sizes"):
-        sample = splits.sample_users(ratings.without_times(), share, seed)
-        if len(sample) >= movielens.FEWEST_TO_SPLIT:
-            run = sweep(splits.split(sample, 0.2, seed), percentiles, together=True)
-            run[["study", "every_row"]] -= run.loc[0, ["study", "every_row"]]
-            runs.append(run.assign(share=share, seed=seed, ratings=len(sample)))
-    return pd.concat(runs, ignore_index=True).rename(columns={"items": "percentile"}).drop(columns="users")
-
-
 def _figures(train: Ratings, test: Ratings) -> list[float]:
     if not len(train):
         return [np.nan] * len(FIGURES)
     model, curve = movielens.tuned(Split(train, test))
-    scored = movielens.score(model, test)
+    scored = study_score(model, test)
     share = 1 - scored.unknown_rows / scored.rows
     return [curve.best, curve.lowest if share else np.nan, scored.rmse, share]

@@ -17,7 +17,7 @@ class Features:
     def __init__(self, rated: csr_array, count: int) -> None:
         counts = np.diff(rated.indptr)
         logs = np.log1p(counts[counts > 0])
-        self._log_mean, self._log_spread = logs.mean(), max(logs.std(), 0.5)
+        self._log_mean, self._log_sd = logs.mean(), max(logs.std(), 0.5)
         self._partner_weights = np.maximum(np.bincount(rated.indices, minlength=rated.shape[1]), 1) ** -0.25
         self._basis = np.zeros((rated.shape[1], 0), np.float32)
         if count:
@@ -39,7 +39,7 @@ class Features:
         return features
 
     def _measure(self, rated: csr_array) -> np.ndarray:
-        activity = (np.log1p(np.diff(rated.indptr)) - self._log_mean) / self._log_spread
+        activity = (np.log1p(np.diff(rated.indptr)) - self._log_mean) / self._log_sd
         columns = np.column_stack([np.full(len(activity), 3), activity, activity**2 - 1])
         return np.hstack([columns, sparse_product(self._weighted(rated), self._basis)], dtype=np.float32)
 
@@ -51,7 +51,7 @@ def item_details(ratings: Ratings) -> list[np.ndarray]:
     """A family of columns for genres, and one for the release year as a broken line, where the data has them."""
     families = [ratings.genres.to_numpy(float)] if ratings.genres.shape[1] else []
     years = ratings.items["year"].to_numpy(float, na_value=np.nan)
-    rated = ratings.item_counts > 0
+    rated = ratings.by_item.counts > 0
     if np.isfinite(years[rated]).any():
         knots = np.unique(np.nanquantile(years[rated], np.linspace(0, 1, 10)))
         families.append(np.nan_to_num(np.column_stack([np.interp(years, knots, peak) for peak in np.eye(len(knots))])))

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Any
 
@@ -11,9 +12,10 @@ from helpers import checks
 from helpers.data.ratings import Ratings
 from helpers.fast.compute import progress, serial_blas
 from helpers.fast.patterns import one_row
-from helpers.models.base import Pairs, Prior
 from helpers.models.bayesian.posterior import Posterior
 from helpers.models.bayesian.sampler import Sampler
+from helpers.models.fold_in import Prior
+from helpers.models.pairs import Pairs, ask
 from helpers.models.timed import TimedModel
 
 KEPT_DRAWS = 16  # of the item side, for new users
@@ -22,6 +24,7 @@ DEFAULTS = [(3e6, (62, 256, 50)), (3e5, (30, 128, 100)), (5e4, (22, 128, 100)), 
 THIN_RANK = 22  # for data with few ratings to each user and item
 
 
+@dataclass(eq=False, repr=False)
 class BayesianMF(TimedModel):
     """rating ~ Normal(mean + user effect + item effect + user factors · item factors + time effects, noise)
 
@@ -33,22 +36,26 @@ class BayesianMF(TimedModel):
 
     Predictions are the mean over draws, held as factors of at most max(64, 2 * rank + 2) columns. Beyond those, only
     `KEPT_DRAWS` copies of the item side are stored, so memory does not grow with `draws`.
+
+    >>> low, high = h.BayesianMF(rank=6, draws=20).fit(train).interval(1, "Toy Story", level=0.9)
+    >>> bool(low < 3 < high)
+    True
     """
 
-    def __init__(
-        self,
-        rank: int | None = None,
-        features: int | None = None,
-        draws: int | None = None,
-        details: bool = True,
-        times: bool = True,
-        own_noise: bool = True,
-        seed: int = 1,
-    ) -> None:
-        self.rank = None if rank is None else checks.whole("rank", rank, 1)
-        self.features = None if features is None else checks.whole("features", features)
-        self.draws = None if draws is None else checks.whole("draws", draws, 1)
-        self.details, self.times, self.own_noise, self.seed = details, times, own_noise, checks.whole("seed", seed)
+    rank: int | None = None
+    features: int | None = None
+    draws: int | None = None
+    details: bool = True
+    times: bool = True
+    own_noise: bool = True
+    seed: int = 1
+
+    def _check(self) -> None:
+        for name, least in {"rank": 1, "features": 0, "draws": 1}.items():
+            checks.optional(checks.whole, name, getattr(self, name), least)
+        for name in ("details", "times", "own_noise"):
+            checks.flag(name, getattr(self, name))
+        checks.whole("seed", self.seed)
 
     def settings(self, train: Ratings) -> tuple[int, int, int]:
         """The rank, features and draws that a fit to these ratings uses."""
@@ -63,18 +70,18 @@ class BayesianMF(TimedModel):
 
     def stages(self, train: Ratings, pauses: Collection[int]) -> Iterator[int]:
         """Fit, pausing after each of these numbers of draws. At a pause the model predicts from the draws so far."""
-        self._train = None
+        train = self._begin(train)
         for draws in self._sample(train, pauses):
-            self._train = train
+            self._finish(train)
             yield draws
 
     def _sample(self, train: Ratings, pauses: Collection[int]) -> Iterator[int]:
         rank, features, draws = self.settings(train)
-        self._spread = train.spread or 1e-12
+        self._sd = train.sd or 1e-12
         burn_in = min(max(8, draws // 10), draws - 1)
         kept = set(np.linspace(draws - 1, burn_in, KEPT_DRAWS).round())
         with serial_blas():
-            sampler = Sampler(train, self._spread, rank, features, self.details, self.times, self.own_noise, self.seed)
+            sampler = Sampler(train, self._sd, rank, features, self.details, self.times, self.own_noise, self.seed)
             totals = Posterior(sampler, max(64, 2 * rank + 2))
             self._describe = sampler.users.describe
             self._kept: list[Prior] = []
@@ -91,30 +98,32 @@ class BayesianMF(TimedModel):
             effect.layers = []
 
     def _summarise(self, sampler: Sampler, totals: Posterior, train: Ratings) -> None:
-        spread, count = self._spread, totals.count
-        users, items = (factors * np.float32(spread**0.5) for factors in totals.product.mean())
-        user_effects, item_effects = (spread * total / count for total in totals.effects)
+        sd, count = self._sd, totals.count
+        users, items = (factors * np.float32(sd**0.5) for factors in totals.product.mean())
+        user_effects, item_effects = (sd * total / count for total in totals.effects)
         # Measure everything from the newcomers in the last rows, so that zero is the right value for an unknown id.
         new_user, new_item = users[-1], items[-1]
         self.user_factors, self.item_factors = users[:-1] - new_user, items[:-1] - new_item
         self.mean = float(train.mean + user_effects[-1] + item_effects[-1] + new_user @ new_item)
         self.user_effects = user_effects[:-1] - user_effects[-1] + self.user_factors @ new_item
         self.item_effects = item_effects[:-1] - item_effects[-1] + self.item_factors @ new_user
-        self._noise = spread**2 * totals.noise / count
+        self._noise = sd**2 * totals.noise / count
         self._unsteadiness = [count / total for total in totals.steadiness]
-        self._doubt = [spread**2 * total / count for total in totals.doubt]
-        self._time_doubt = [spread**2 * total / count for total in totals.time_variances]
+        self._doubt = [sd**2 * total / count for total in totals.doubt]
+        self._time_doubt = [sd**2 * total / count for total in totals.time_variances]
         timed = [copy.copy(effect) for effect in sampler.time_effects]
         for effect, total in zip(timed, totals.time_means):
-            effect.values = spread * total[None, :] / count
+            effect.values = sd * total[None, :] / count
         self._adopt(list(timed), train)
 
-    def interval(self, users: Any, items: Any, times: Any = None, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
+    def interval(
+        self, users: Any, items: Any = None, times: Any = None, level: float = 0.9
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The lower and upper ends between which each rating should fall with this probability."""
-        pairs = self.ask(users, items, times)
-        return central_interval(self.score(pairs, clip=False), self.variance(pairs), level, self.train.scale)
+        pairs = ask(self.train, users, items, times)
+        return central_interval(self._predict(pairs), self._variance(pairs), level, self.train.scale)
 
-    def variance(self, pairs: Pairs) -> np.ndarray:
+    def _variance(self, pairs: Pairs) -> np.ndarray:
         """Of a rating about its prediction: noise, plus doubt about the user, the item and the moment."""
         users, items = pairs.users, pairs.items
         variance = self._noise * self._unsteadiness[0][users] * self._unsteadiness[1][items]
@@ -124,15 +133,15 @@ class BayesianMF(TimedModel):
         return variance
 
     def _keep(self, sampler: Sampler, train: Ratings) -> None:
-        users, items, spread = sampler.users, sampler.items, self._spread
-        noises = spread**2 / (sampler.noise_precision * items.own_precisions[:-1])
-        covariance = spread**2 * np.linalg.inv(users.precision)
-        offsets = train.mean + spread * items.means[:-1, 0]
-        self._kept.append(Prior(offsets, items.means[:-1, 1:].copy(), noises, spread * users.weights, covariance))
+        users, items, sd = sampler.users, sampler.items, self._sd
+        noises = sd**2 / (sampler.noise_precision * items.own_precisions[:-1])
+        covariance = sd**2 * np.linalg.inv(users.precision)
+        offsets = train.mean + sd * items.means[:-1, 0]
+        self._kept.append(Prior(offsets, items.means[:-1, 1:].copy(), noises, sd * users.weights, covariance))
 
     def priors_for(self, items: np.ndarray) -> list[Prior]:
         """One for each kept draw, with a mean that reflects which items the new user chose to rate."""
-        features = self._describe.of(one_row(items, self.train.shape[1]))[0]
+        features = self._describe.of(one_row(items, self.train.grid[1]))[0]
         usual, moment = self._usual_item[:-1], sum(doubt[-1] for doubt in self._time_doubt) / 2
         return [
             Prior(

@@ -4,15 +4,17 @@ import numpy as np
 
 from helpers.data.ratings import Ratings
 from helpers.fast.compute import in_parallel, pick
-from helpers.models.base import Pairs, score_pairs
 from helpers.models.bayesian.features import item_details
 from helpers.models.bayesian.side import Side
+from helpers.models.fold_in import USER_NOISE_SHAPE
 from helpers.models.grouped_effect import GroupedEffect
 from helpers.models.groupings import FINER_GROUPINGS, GROUPINGS
+from helpers.models.pairs import Pairs
+from helpers.models.parts import Parts
 
-USER_NOISE_SHAPE, ITEM_NOISE_SHAPE = 4.0, 10.0  # users differ in steadiness more than items do
+ITEM_NOISE_SHAPE = 10.0  # items differ in steadiness less than users do
 MOST_NOISE_PRECISION = 1e3  # ratings with no noise at all would break single precision
-TIME_GROUPINGS = [grouping for grouping in (GROUPINGS | FINER_GROUPINGS).values() if "times" in grouping.needs]
+TIME_GROUPINGS = [grouping for grouping in (GROUPINGS | FINER_GROUPINGS).values() if grouping.timed]
 
 
 class TimeEffect(GroupedEffect):
@@ -25,7 +27,7 @@ class TimeEffect(GroupedEffect):
     def draw(self, residuals: np.ndarray, weights: np.ndarray, rng: np.random.Generator) -> None:
         evidence = self.totals(0, weights)
         self.variances = 1 / (evidence + self.penalty)
-        self.means = (self.totals(0, residuals * weights) + evidence * self.values[0]) * self.variances
+        self.means = self.refit(0, self.totals(0, residuals * weights), evidence, self.penalty)
         self.set(0, self.means + np.sqrt(self.variances) * rng.standard_normal(len(evidence)), residuals)
         self.penalty = rng.gamma(1 + len(self.keys) / 2, 1 / (0.001 + np.square(self.values).sum() / 2))
 
@@ -34,7 +36,7 @@ class Sampler:
     def __init__(
         self,
         train: Ratings,
-        spread: float,
+        sd: float,
         rank: int,
         features: int,
         details: bool,
@@ -43,11 +45,10 @@ class Sampler:
         seed: int,
     ) -> None:
         self._rng, self._own_noise, self._steps = np.random.default_rng(seed), own_noise, 0
-        self._pairs, self._values = Pairs(train.user_codes, train.item_codes), (train.values - train.mean) / spread
-        codes = train.user_codes, train.item_codes
-        self.users = Side(codes, train.shape, rank + 1, features, [], self._rng)
+        self._pairs, self._values = Pairs(train.user_codes, train.item_codes), (train.values - train.mean) / sd
+        self.users = Side(train.by_user, rank + 1, features, [], self._rng)
         described = item_details(train) if details else []
-        self.items = Side(codes[::-1], train.shape[::-1], rank + 1, features, described, self._rng)
+        self.items = Side(train.by_item, rank + 1, features, described, self._rng)
         groupings = [grouping for grouping in TIME_GROUPINGS if times and not grouping.lacking(train)]
         self.time_effects = in_parallel(lambda grouping: TimeEffect(grouping, train), groupings)
         self.noise_precision = 1.5
@@ -76,7 +77,7 @@ class Sampler:
             [side.vectors[:, 0].astype(float) for side in sides],
             [side.vectors[:, 1:].copy() for side in sides],
         )
-        unexplained = self._values - score_pairs(self._pairs, 0.0, *effects, *factors)
+        unexplained = self._values - Parts(0.0, *effects, *factors).predict(self._pairs)
         weights = pick(self.users.own_precisions * np.float64(self.noise_precision), self._pairs.users)
         weights *= pick(self.items.own_precisions, self._pairs.items)
         residuals = unexplained - self._time_total

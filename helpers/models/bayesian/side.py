@@ -2,10 +2,10 @@
 
 import numpy as np
 from scipy.linalg import solve_triangular
-from scipy.sparse import csr_array
 
+from helpers.data.layout import Layout
 from helpers.fast.algebra import balanced_blocks, gram, product
-from helpers.fast.compute import group_order, in_parallel, pick
+from helpers.fast.compute import in_parallel
 from helpers.models.base import DivergenceError
 from helpers.models.bayesian.features import Features
 from helpers.models.bayesian.gibbs import as_partners, draw_rows
@@ -22,24 +22,19 @@ class Side:
     targets: np.ndarray  # what the vectors are to explain, in this side's order
 
     def __init__(
-        self,
-        codes: tuple[np.ndarray, np.ndarray],
-        shape: tuple[int, int],
-        size: int,
-        n_features: int,
-        details: list[np.ndarray],
-        rng: np.random.Generator,
+        self, layout: Layout, size: int, n_features: int, details: list[np.ndarray], rng: np.random.Generator
     ) -> None:
-        rows = shape[0] + 1
-        self.starts, self.order = group_order(codes[0], rows)
-        partners = pick(codes[1], self.order)
-        self.partners, self.counts = partners.view(np.uint32), np.diff(self.starts)
+        rows, rated = layout.grid[0] + 1, layout.matrix()
+        rated.resize(rows, layout.grid[1])
+        self.starts, self.order, self.partners = (
+            rated.indptr.astype(np.int64),
+            layout.order,
+            rated.indices.view(np.uint32),
+        )
+        self.counts = np.diff(self.starts)
         self._unrated = np.flatnonzero(self.counts == 0)
 
-        rated = csr_array(
-            (np.ones(len(partners), np.float32), partners, self.starts.astype(np.int32)), (rows, shape[1])
-        )
-        self.describe = Features(rated, min(n_features, MOST_FEATURE_CELLS // max(shape)))
+        self.describe = Features(rated, min(n_features, MOST_FEATURE_CELLS // max(layout.grid)))
         self._features = np.hstack(
             [self.describe.of(rated), *(np.pad(family, ((0, 1), (0, 0))) for family in details)], dtype=np.float32
         )

@@ -1,16 +1,45 @@
 """A new user, without refitting: a small Bayesian regression of their ratings on the items' factors."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from helpers.models.base import Model, Prior
-from helpers.models.bayesian.sampler import USER_NOISE_SHAPE
+from helpers.data.ratings import Ratings
+from helpers.models.pairs import Pairs
+from helpers.models.parts import Parts
+
+USER_NOISE_SHAPE = 4.0  # of the Gamma prior on how steady a user is
+
+
+class Prior(NamedTuple):
+    """A new user's rating of an item is offset + effect + factors · item factors + noise.
+
+    `mean` and `covariance` are of that user's (effect, factors).
+    """
+
+    offsets: np.ndarray
+    item_factors: np.ndarray
+    noise_variances: np.ndarray
+    mean: np.ndarray
+    covariance: np.ndarray
+
+
+def usual_prior(parts: Parts, train: Ratings) -> Prior:
+    """That a new user is like the users who rated most."""
+    rows = train.take(np.random.default_rng(0).integers(len(train), size=min(len(train), 100_000), dtype=np.int32))
+    noise = np.square(parts.predict(Pairs(rows.user_codes, rows.item_codes)).clip(*train.scale) - rows.values).mean()
+    users = np.column_stack([parts.user_effects[rows.user_codes], parts.user_factors[rows.user_codes]])
+    covariance = np.atleast_2d(np.cov(users.T, ddof=0))
+    covariance[1:, 1:] *= 2  # fitted factors are shrunk, so they vary less than the truth does
+    noises = np.full(train.grid[1], max(noise, rows.values.var() / 2) or 1e-12)  # training error flatters a model
+    return Prior(parts.mean + parts.item_effects, parts.item_factors, noises, users.mean(axis=0), covariance)
 
 
 class NewUser:
     """`predictions` holds an unclipped rating for every item code."""
 
-    def __init__(self, model: Model, items: np.ndarray, values: np.ndarray) -> None:
-        self._views = [(prior, *_posterior(prior, items, values)) for prior in model.priors_for(items)]
+    def __init__(self, priors: list[Prior], items: np.ndarray, values: np.ndarray) -> None:
+        self._views = [(prior, *_posterior(prior, items, values)) for prior in priors]
         self._each = np.array(
             [
                 prior.offsets + mean[0] + prior.item_factors @ mean[1:].astype(prior.item_factors.dtype)
