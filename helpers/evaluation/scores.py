@@ -112,7 +112,7 @@ def compare(first: Score | pd.Series, second: Score | pd.Series, seed: int = 1) 
         if not first.index.is_unique or not first.index.sort_values().equals(second.index.sort_values()):
             raise InputError("These figures are of different users, so they cannot be compared.")
         both = pd.concat([first, second], axis=1).dropna().to_numpy(float)
-        return bootstrap(np.arange(len(both), dtype=np.int32), *both.T, np.subtract, seed)
+        return bootstrap(np.arange(len(both), dtype=np.int32), both[:, 0], both[:, 1], np.subtract, seed)
     if not isinstance(first, Score) or not isinstance(second, Score):
         raise InputError("compare takes two scores, as in compare(evaluate(one, test), evaluate(other, test)).")
     squares = first.errors**2, second.errors[_same_rows(first.test, second.test)] ** 2
