@@ -111,9 +111,11 @@ class Ratings:
     def without_times(self) -> "Ratings":
         return self if self.times is None else replace(self, times=None)
 
-    def compact(self) -> "Ratings":
-        """The same ratings, with the ids that have none forgotten."""
+    def compact(self, keep_described: bool = False) -> "Ratings":
+        """The same ratings, with the ids that have none forgotten; if asked, not items with a year or genres."""
         users, items = self.by_user.counts > 0, self.by_item.counts > 0
+        if keep_described:
+            items = items | self.items[["year", "genres"]].notna().any(axis=1).to_numpy()
         if users.all() and items.all():
             return self
         return replace(

@@ -1,6 +1,7 @@
 """Compiled loops, threads and progress bars."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -50,7 +51,8 @@ def blocks(total: int, size: int) -> list[slice]:
 
 def progress(steps: Iterable[Task], label: str, total: int | None = None) -> Iterable[Task]:
     """A progress bar that appears only once the work has proved long."""
-    return tqdm(steps, desc=label, total=total, delay=2, leave=False, mininterval=0.5, disable=_in_worker())
+    stream = sys.stdout if "ipykernel" in sys.modules else sys.stderr  # Jupyter paints stderr red
+    return tqdm(steps, label, total, leave=False, file=stream, delay=2, mininterval=0.5, disable=_in_worker())
 
 
 @contextmanager
