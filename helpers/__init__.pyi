@@ -1,4 +1,6 @@
 from .data.ratings import Ratings as Ratings
+from .evaluation.backtest import Backtest as Backtest
+from .evaluation.backtest import backtest as backtest
 from .evaluation.bootstrap import Estimate as Estimate
 from .evaluation.list_metrics import evaluate_lists as evaluate_lists
 from .evaluation.scores import Score as Score

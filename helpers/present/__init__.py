@@ -1,1 +1,5 @@
-"""What a chapter shows: sentences, tables and figures, and the numbers behind them for results.json."""
+"""What a chapter shows, in one import: `from helpers import present as show`. `__init__.pyi` lists the names."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,6 +1,8 @@
 """One look for every figure."""
 
+import base64
 import io
+import os
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -45,9 +47,27 @@ def figure(caption: str, columns: int = 1, rows: int = 1, height: float = 2.5, *
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # only the measuring font lacks it
         yield canvas.subplots(rows, columns, **options)
-        svg = io.StringIO()
+        svg, png = io.StringIO(), io.BytesIO()
         canvas.savefig(svg, format="svg", dpi=200, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
-    captioned({"image/svg+xml": svg.getvalue()}, caption)
+        pictures = {"image/svg+xml": svg.getvalue()}
+        if not os.environ.get("RATING_REPORT_RUN"):  # JupyterLab hides SVG in a notebook that someone else ran
+            canvas.savefig(png, format="png", dpi=96)
+            pictures["image/png"] = base64.b64encode(png.getvalue()).decode()
+    captioned(pictures, caption, alt=_described(canvas))
+
+
+def _described(canvas: Figure) -> str:
+    """For someone who cannot see it: what each panel plots, over what range, and the series that it names."""
+
+    def along(axis: Any) -> str:
+        low, high = sorted(axis.get_view_interval())
+        ticks = [tick.get_text() for tick, at in zip(axis.get_ticklabels(), axis.get_ticklocs()) if low <= at <= high]
+        return " ".join([axis.get_label_text(), *([f"from {ticks[0]} to {ticks[-1]}"] if any(ticks) else [])])
+
+    panels = [axes for axes in canvas.axes if axes.get_label() != "<colorbar>"]
+    parts = [f"{axes.get_title() or 'Chart'}: across, {along(axes.xaxis)}; up, {along(axes.yaxis)}." for axes in panels]
+    series = dict.fromkeys(label for axes in panels for label in axes.get_legend_handles_labels()[1])
+    return " ".join(" ".join(parts + [f"Series: {'; '.join(series)}."] * bool(series)).replace("; up, .", ".").split())
 
 
 def log_axis(axes: Axes, which: str = "x") -> None:

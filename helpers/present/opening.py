@@ -7,16 +7,14 @@ from helpers.checks import InputError
 from helpers.data.known import known_as
 from helpers.data.ratings import Ratings
 from helpers.present import parameters
-from helpers.reading.columns import Columns
+from helpers.present.words import called, count
 from helpers.reading.load import Source, load
 
 FEWEST_RATINGS = 50
 
 
-def begin(
-    dataset: Source, items: Source | None = None, columns: Columns = None, date_order: str | None = None
-) -> Ratings:
-    """Check what papermill was given, load the ratings, and note for results.json which they were."""
+def begin(dataset: Source, *options: Any, **named: Any) -> Ratings:
+    """Load the ratings as `load` does, and say which they are, on the page and for results.json."""
     from IPython import get_ipython
     from IPython.display import display
 
@@ -25,8 +23,10 @@ def begin(
         if injected.startswith("# Parameters\n"):  # papermill itself only warns of a wrong name
             for name, value in parameters.assignments(injected).items():
                 parameters.check(name, value, parameters.assignments(declared))
-    ratings = load_for_report(dataset, items, columns, date_order)
-    display({"text/markdown": ""}, raw=True, metadata={"data": describe(ratings)})
+    ratings = load_for_report(dataset, *options, **named)
+    sizes = count(len(ratings), "rating"), count(ratings.n_users, "user"), count(ratings.n_items, "item")
+    line = "*The data is {}: {} by {} of {}.*".format(called(ratings), *sizes)
+    display({"text/markdown": line}, raw=True, metadata={"data": describe(ratings)})
     return ratings
 
 

@@ -4,12 +4,20 @@ import ast
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
+from os import PathLike
 from typing import Any
 
 from helpers import checks
 from helpers.checks import InputError
 from helpers.data.r_random import LARGEST_SEED
 
+
+def _one_kind(kinds: tuple[type, ...], described: str, name: str, value: Any) -> None:
+    if not isinstance(value, kinds):
+        raise InputError(f"{name} must be {described}, not {value!r:.60}.")
+
+
+CHOSEN_IF_NONE = {"seeds", "draws", "target"}
 _POSITIVE = partial(checks.whole, least=1)
 RULES: dict[str, Callable[[str, Any], object]] = {
     "seed": partial(checks.whole, most=LARGEST_SEED),
@@ -20,7 +28,8 @@ RULES: dict[str, Callable[[str, Any], object]] = {
     "penalty": checks.number,
     "target": checks.number,
     "folds": partial(checks.whole, least=2, most=20),
-    **dict.fromkeys(["rank", "seeds", "draws", "list_length", "rounds"], _POSITIVE),
+    **dict.fromkeys(["rank", "seeds", "draws", "list_length", "rounds", "dates"], _POSITIVE),
+    "my_ratings": partial(_one_kind, (Mapping, str, PathLike), "ratings by title, or the path of a file"),
 }
 _KINDS = {
     bool: "true or false",
@@ -30,6 +39,13 @@ _KINDS = {
     list: "a list",
     dict: "a mapping",
 }
+
+
+def expect(**parameters: Any) -> None:
+    """Refuse, in one line, a parameter whose value the chapter cannot use."""
+    for name, value in parameters.items():
+        if value is not None or name not in CHOSEN_IF_NONE:
+            RULES[name](name, value)
 
 
 def assignments(source: str) -> dict[str, Any]:

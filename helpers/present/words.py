@@ -7,8 +7,8 @@ from typing import Any
 
 from helpers.data.known import known_as
 from helpers.data.ratings import Ratings
+from helpers.evaluation import bootstrap
 from helpers.evaluation.bootstrap import Estimate
-from helpers.evaluation.scores import Score
 
 
 def plain(text: Any) -> str:
@@ -29,24 +29,18 @@ def called(ratings: Ratings) -> str:
 
 
 def fixed(value: float, digits: int = 4) -> str:
-    """A number to so many decimals, with a true minus sign. A figure over no rows is 'undefined'."""
-    if not math.isfinite(value):
-        return "undefined"
-    return f"{round(value, digits) + 0.0:,.{digits}f}".replace("-", "−")
+    """A number to so many decimals, with a true minus sign. A mean over no rows is a dash."""
+    return bootstrap.fixed(value, f",.{digits}f")
 
 
 def percent(share: float, digits: int = 1) -> str:
     if 0 < share < 0.5 * 10 ** -(digits + 2):
         return f"under {10**-digits:g}%"
-    return f"{fixed(100 * share, digits)}%" if math.isfinite(share) else "an undefined share"
+    return bootstrap.fixed(share, f".{digits}%")
 
 
 def count(number: float, noun: str) -> str:
     return f"{round(number, 2):,.10g} {noun}{'' if number == 1 else 's'}"
-
-
-def rmse_in_words(score: Score, digits: int = 4) -> str:
-    return f"an RMSE of {fixed(score.rmse, digits)}" if score.rows else "no RMSE at all, as no row is scored"
 
 
 def listed(words: Iterable[str], joint: str = "and") -> str:
@@ -54,11 +48,12 @@ def listed(words: Iterable[str], joint: str = "and") -> str:
     return f"{', '.join(most)} {joint} {last}" if most else last
 
 
-def span(estimate: Estimate, digits: int = 4) -> str:
-    """An interval's two ends."""
-    if not math.isfinite(estimate.high - estimate.low):
-        return "not measurable"
-    return f"{fixed(estimate.low, digits)} to {fixed(estimate.high, digits)}"
+def change(before: float, after: float, digits: int = 4) -> str:
+    """Finishes a sentence about a figure: 'falls from ... to ...', 'rises from ... to ...' or 'stays at ...'."""
+    start, end = fixed(before, digits), fixed(after, digits)
+    if not math.isfinite(after - before):
+        return "cannot be measured, for want of rows"
+    return f"stays at {start}" if start == end else f"{'falls' if after < before else 'rises'} from {start} to {end}"
 
 
 def versus(gain: Estimate, other: str, digits: int = 4) -> str:
@@ -69,9 +64,8 @@ def versus(gain: Estimate, other: str, digits: int = 4) -> str:
     if reach < 1e-9:
         return f"ties with {other}"
     digits = max(digits, 1 - math.floor(math.log10(reach)))
+    size = Estimate(-gain.value, -gain.high, -gain.low) if gain.sign < 0 else gain
+    value, low, high = (fixed(each, digits) for each in size)
     if not gain.sign:
-        figures = f"a gain of {fixed(gain.value, digits)}, 95% interval {span(gain, digits)}"
-        return f"cannot be told apart from {other} ({figures})"
-    size = Estimate(abs(gain.value), *sorted([abs(gain.low), abs(gain.high)]))
-    verb = "beats" if gain.sign > 0 else "trails"
-    return f"{verb} {other} by {fixed(size.value, digits)} (95% interval {span(size, digits)})"
+        return f"cannot be told apart from {other} (a gain of {value}, 95% interval {low} to {high})"
+    return f"{'beats' if gain.sign > 0 else 'trails'} {other} by {value} (95% interval {low} to {high})"
