@@ -63,3 +63,13 @@ def pdf_text(path):
     from pypdf import PdfReader
 
     return " ".join(" ".join(page.extract_text() for page in PdfReader(path).pages).split())
+
+
+def dated(users=120, items=80, density=0.3, seed=0):
+    """Made-up ratings in time order, by users who arrive one after another, and the items' titles, years and genres."""
+    frame, rng = planted(users, items, density, seed=seed), np.random.default_rng(seed)
+    days = 5 * frame["user"] + rng.choice([0, 1, 30, 200], len(frame))
+    frame["timestamp"] = 10**9 + 86_400 * days + rng.integers(3600, size=len(frame))
+    details = pd.DataFrame({"item": 10 * np.arange(items) + 10, "title": [f"Film {at}" for at in range(items)]})
+    details = details.assign(year=rng.integers(1960, 2000, items), genres=rng.choice(GENRES, items))
+    return frame.sort_values("timestamp", ignore_index=True), details
