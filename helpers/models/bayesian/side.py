@@ -78,15 +78,16 @@ class Side:
         precisions = self.own_precisions * np.float32(noise_precision)
         partners = as_partners(other.vectors, other.own_precisions)
 
-        def draw(block: int) -> bool:
+        def draw(block: int) -> None:
             rows = self._blocks[block]
             self._streams[block].standard_normal(out=self.vectors[rows], dtype=np.float32)
             ratings = self.starts[rows.start : rows.stop + 1], self.partners, self.targets
             prior = precisions[rows], precision, self._features[rows] @ pull
             results = self.vectors[rows], self.means[rows], self.squared_errors[rows]
-            return draw_rows(*ratings, partners, *prior, *results)
+            draw_rows(*ratings, partners, *prior, *results)
 
-        if not all(in_parallel(draw, range(len(self._blocks)))) or not np.isfinite(self.squared_errors).all():
+        in_parallel(draw, range(len(self._blocks)))
+        if not np.isfinite(self.squared_errors).all():
             raise DivergenceError(
                 "BayesianMF diverged: the ratings are fitted too exactly for its arithmetic. Lower the rank."
             )
