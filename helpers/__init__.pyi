@@ -12,6 +12,7 @@ from .evaluation.splits import split as split
 from .evaluation.splits import split_by_time as split_by_time
 from .lists.recommend import recommend as recommend
 from .lists.recommend import recommend_new as recommend_new
+from .lists.similar import similar as similar
 from .models.base import Model as Model
 from .models.bayesian.model import BayesianMF as BayesianMF
 from .models.biases import Biases as Biases

@@ -8,7 +8,8 @@ from helpers.checks import InputError
 from helpers.data.ids import as_index, locate
 from helpers.data.ratings import Ratings
 from helpers.fast.compute import blocks
-from helpers.lists.interest import interest_in
+from helpers.lists.likeness import Likeness
+from helpers.lists.memory import once
 from helpers.reading.load import as_ratings
 
 
@@ -39,7 +40,7 @@ def evaluate_lists(
     figures = {
         "ndcg": accuracy["ndcg"],
         "recall": accuracy["recall"],
-        "diversity": intra_list_diversity(items, interest_in(train).directions),
+        "diversity": intra_list_diversity(items, once(Likeness, train)),
         "novelty": (surprise[items] * real).sum(axis=1) / np.maximum(real.sum(axis=1), 1),
         "coverage": exposure > 0,  # of the items with a training rating
     }
@@ -64,7 +65,7 @@ def _as_grid(lists: pd.DataFrame, train: Ratings, n: int | None) -> tuple[pd.Ind
     if not all(pd.Index(rows * (each.max(initial=0) + np.int64(1)) + each).is_unique for each in (places, codes)):
         raise InputError("A user's list holds the same rank, or the same item, twice.")
     n = places.max(initial=0) + 1 if n is None else checks.whole("n", n, 1)
-    items = np.full((len(users), n), -1)
+    items = np.full((len(users), n), -1, np.int32)
     items[rows[places < n], places[places < n]] = codes[places < n]
     return users.rename("user"), items
 
@@ -83,15 +84,13 @@ def _accuracy(users: pd.Index, items: np.ndarray, train: Ratings, test: Ratings)
     return pd.DataFrame({"hits": hits.sum(axis=1), "ndcg": ndcg, "recall": hits.sum(axis=1) / wanted}, users)
 
 
-def intra_list_diversity(items: np.ndarray, directions: np.ndarray) -> np.ndarray:
-    """For each list, 1 less the mean cosine between its pairs of items; 0 if it has no pair."""
-    diversity = np.zeros(len(items))
-    for rows in blocks(len(items), 4096):
-        real = items[rows] >= 0
-        vectors, size = directions[items[rows]] * real[:, :, None], real.sum(axis=1)
-        cosines = np.square(vectors.sum(axis=1)).sum(axis=1) - np.square(vectors).sum(axis=(1, 2))
-        diversity[rows] = np.where(size > 1, 1 - cosines / np.maximum(size * (size - 1), 1), 0)
-    return diversity
+def intra_list_diversity(items: np.ndarray, likeness: Likeness) -> np.ndarray:
+    """For each list, 1 less the mean similarity, as `similar` gives it, of its pairs of items; 0 if it has no pair."""
+    size, n, total = (items >= 0).sum(axis=1), items.shape[1], np.zeros(len(items))
+    for rows in blocks(len(items), max(1, 2**24 // n**2)):
+        pairs = likeness.between(items[rows].ravel(), items[rows].repeat(n, axis=0)).reshape(-1, n, n)
+        total[rows] = pairs.sum(axis=(1, 2)) - pairs.trace(axis1=1, axis2=2)
+    return np.where(size > 1, 1 - total / np.maximum(size * (size - 1), 1), 0)
 
 
 def gini(exposure: np.ndarray) -> float:

@@ -1,8 +1,5 @@
 """Would this person watch it at all? That is a different question from whether they would like it."""
 
-from functools import cached_property
-from weakref import WeakKeyDictionary
-
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -30,7 +27,6 @@ class Interest:
         squares = values**2
         weights = squares / (squares + squares[: HALF_WEIGHT_AT + 1][-1])
         self.item_vectors = (basis * np.sqrt(weights)).astype(np.float32)
-        self._raters = (basis * values)[:, :FEWEST_PATTERNS].astype(np.float32)
         self._typical = (train.by_item.counts / len(train) @ self.item_vectors).astype(np.float32)
 
     def user_vectors(self, rated: csr_array) -> np.ndarray:
@@ -38,18 +34,3 @@ class Interest:
         vectors = sparse_product(rated, self.item_vectors)
         vectors[np.diff(rated.indptr) == 0] = self._typical
         return vectors
-
-    @cached_property
-    def directions(self) -> np.ndarray:
-        """A unit vector for each item. Their products are cosines between raters, in the leading patterns."""
-        return self._raters / np.maximum(np.linalg.norm(self._raters, axis=1, keepdims=True), 1e-12)
-
-
-_fitted: WeakKeyDictionary[Ratings, Interest] = WeakKeyDictionary()
-
-
-def interest_in(train: Ratings) -> Interest:
-    """Fitted once for each training set, and shared by every model of it."""
-    if train not in _fitted:
-        _fitted[train] = Interest(train)
-    return _fitted[train]

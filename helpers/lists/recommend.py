@@ -13,9 +13,11 @@ from helpers.data.ids import as_index, locate
 from helpers.data.ratings import Ratings
 from helpers.fast.patterns import one_row
 from helpers.lists import rerank as reranking
-from helpers.lists.interest import interest_in
+from helpers.lists.asking import as_table, on_offer, who_rated_what
+from helpers.lists.interest import Interest
+from helpers.lists.memory import once
 from helpers.lists.top_n import Audience, Lists, audience_of, rank_items
-from helpers.models.any_model import call_predict, is_ours, training_set
+from helpers.models.any_model import call_predict, is_ours
 from helpers.models.base import Model
 from helpers.models.bayesian.model import central_interval
 from helpers.models.fold_in import NewUser
@@ -31,19 +33,21 @@ def recommend(
     strength: float = 0.3,
     reasons: int = 0,
     train: Any = None,
+    among: Any = None,
+    scores: bool = False,
 ) -> pd.DataFrame:
     """The top n unseen items for each user (by default, all): user, rank, item, title, predicted_rating.
 
     `by` is "blend" (would choose, times would like), "rating", "interest", "popularity" or "random". `rerank` is
     "mmr", "long tail" or "genres", with a `strength` from 0 to 1. `reasons` adds that many of the user's own items to
-    each. Any object with `predict(users, items)` will do as the model, if `train` says what it was fitted to.
+    each, and `scores` what it was ranked by. `among` keeps the lists to those items, such as what is in stock.
+    Any object with `predict(users, items)` will do as the model, if `train` says what it was fitted to.
 
     >>> h.recommend(h.Biases().fit(train), users=1, n=2, by="popularity")["title"].tolist()
     ['Forrest Gump', 'Pulp Fiction']
     """
-    train = training_set(model, train)
-    if train is None:
-        raise InputError("Lists need to know who rated what. Pass a fitted model, and its ratings as train=.")
+    train = who_rated_what(model, train)
+    offered = on_offer(train, among)
     ids = train.user_ids[train.by_user.counts > 0] if users is None else as_index(users)
     codes = locate(train.user_ids, ids)
     unknown = (codes < 0) | (train.by_user.counts[codes] == 0)
@@ -55,17 +59,19 @@ def recommend(
         rated = np.flatnonzero(train.by_user.counts)
         asked = np.where(unknown, len(rated) + unknown.cumsum() - 1, rated.searchsorted(codes))
         audience = audience_of(
-            model, train, train.user_ids[rated].append(ids[unknown]), np.append(rated, codes[unknown])
+            model, train, train.user_ids[rated].append(ids[unknown]), np.append(rated, codes[unknown]), offered
         )
     else:
-        audience = audience_of(model, train, ids, codes)
-    items = choose(train, audience, n, by, rerank, strength).items[asked]
+        audience = audience_of(model, train, ids, codes, offered)
+    items, worth = (part[asked] for part in choose(train, audience, n, by, rerank, strength))
     table = as_table(train, ids, items)
     if is_ours(model):
         predicted = model._predict(Pairs(codes[np.nonzero(items >= 0)[0]], items[items >= 0]))
     else:
         predicted = call_predict(model, table) if len(table) else np.zeros(0)
     table["predicted_rating"] = predicted.clip(*train.scale)
+    if checks.flag("scores", scores):
+        table["score"] = worth[items >= 0]
     if checks.whole("reasons", reasons):
         rows, starts = train.by_user.rows_of(codes)
         table["because"] = [
@@ -85,6 +91,7 @@ def recommend_new(
     strength: float = 0.3,
     reasons: int = 2,
     level: float = 0.9,
+    among: Any = None,
 ) -> pd.DataFrame:
     """A list for someone the model has never met, from a few `ratings` by title or id, without refitting.
 
@@ -107,7 +114,9 @@ def recommend_new(
     if (twice := pd.Index(rated).duplicated()).any():
         raise InputError(f"{train.titles.iloc[rated[twice][0]]!r} is rated twice. Keep one of the two.")
     person, name = NewUser(model.priors_for(rated), rated, values), pd.Index([str(sorted(rated))])
-    audience = Audience(name, one_row(rated, train.grid[1]), lambda _: person.predictions[None].copy())
+    audience = Audience(
+        name, one_row(rated, train.grid[1]), on_offer(train, among), lambda _: person.predictions[None].copy()
+    )
     items = choose(train, audience, n, by, rerank, strength).items
     table, items = as_table(train, name, items).drop(columns="user"), items[items >= 0]
     table["predicted_rating"] = person.predictions[items].clip(*train.scale)
@@ -131,19 +140,12 @@ def choose(
     )
 
 
-def as_table(train: Ratings, users: pd.Index, lists: np.ndarray) -> pd.DataFrame:
-    """A row of item codes for each user, as user, rank, item and title."""
-    (people, places), items = np.nonzero(lists >= 0), lists[lists >= 0]
-    columns = {"user": users[people], "rank": places + 1, "item": train.item_ids[items]}
-    return pd.DataFrame({**columns, "title": train.titles.array.take(items)})
-
-
 def _reasons(train: Ratings, listed: np.ndarray, rated: np.ndarray, values: np.ndarray, count: int) -> list[list[str]]:
     """Interest in an item is a sum over the rated items. Of those the person liked, these add the most to it."""
     # Someone severe may like what they rate below the mean, but not what they put in the lower half of the scale.
     own_bar = max(values.mean() if len(rated) else 0, np.mean(train.scale) + 1e-6 * train.sd)
     liked = rated[values >= min(own_bar, train.mean) - 1e-9 * train.sd]
-    vectors, titles = interest_in(train).item_vectors, train.titles.iloc[liked].to_numpy()
+    vectors, titles = once(Interest, train).item_vectors, train.titles.iloc[liked].to_numpy()
     return [
         [titles[at] for at in np.argsort(-shares, kind="stable")[:count] if shares[at] > 0]
         for shares in vectors[listed] @ vectors[liked].T

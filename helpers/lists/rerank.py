@@ -10,7 +10,8 @@ from helpers.checks import InputError
 from helpers.data.ratings import Ratings
 from helpers.fast.algebra import sparse_product
 from helpers.fast.compute import blocks, compiled, in_parallel
-from helpers.lists.interest import interest_in
+from helpers.lists.likeness import Likeness
+from helpers.lists.memory import once
 from helpers.lists.top_n import Lists
 
 RERANKERS = ["mmr", "long tail", "genres"]
@@ -28,10 +29,7 @@ def rerank(train: Ratings, seen: csr_array, shortlists: Lists, n: int, method: s
     if method == "long tail":
         _long_tail(items, relevance, strength, places)
     elif method == "mmr":
-        directions = interest_in(train).directions
-        in_parallel(
-            lambda rows: _fill(places[rows], relevance[rows], _likeness(directions[items[rows]]), strength), people
-        )
+        _fill(places, relevance, _likeness(once(Likeness, train), items), strength)
     else:
         mixes, wanted = genre_mixes(train, seen)
         in_parallel(
@@ -106,11 +104,11 @@ def _fill(places: np.ndarray, relevance: np.ndarray, costs: Costs, strength: flo
         worth[chosen], cost = -np.inf, costs.send(chosen)
 
 
-def _likeness(directions: np.ndarray) -> Costs:
+def _likeness(likeness: Likeness, items: np.ndarray) -> Costs:
     """Maximal marginal relevance (Carbonell and Goldstein, 1998): the cost is the likeness to the nearest pick."""
-    nearest = np.zeros(directions.shape[:2])
+    nearest = np.zeros(items.shape)
     while True:
-        nearest = np.maximum(nearest, (directions @ directions[(yield nearest)][:, :, None])[:, :, 0])
+        nearest = np.maximum(nearest, likeness.between(items[(yield nearest)], items))
 
 
 def _gaps(mixes: np.ndarray, wanted: np.ndarray) -> Costs:

@@ -14,7 +14,7 @@ from helpers.data.ids import locate
 from helpers.data.ratings import Ratings
 from helpers.evaluation.scores import Score, evaluate
 from helpers.fast.compute import blocks, compiled, in_parallel
-from helpers.lists.recommend import as_table
+from helpers.lists.asking import as_table
 from helpers.lists.top_n import audience_of, top_n
 from helpers.models.base import Model
 
@@ -57,13 +57,13 @@ class Bump:
         """These users' top n by clipped prediction, with or without the bump."""
         train = self.model.train
         codes, items = locate(train.user_ids, users), np.arange(train.grid[1])
-        audience = audience_of(self.model, train, users, codes)
+        audience = audience_of(self.model, train, users, codes, train.by_item.counts > 0)
 
         def scores_of(rows: slice) -> np.ndarray:
             scores = audience.predict(rows).astype(float)
             return self.apply(scores, codes[rows, None], items) if bumped else self._rounded(scores)
 
-        return as_table(train, users, top_n(train, audience.seen, n, scores_of).items)
+        return as_table(train, users, top_n(audience.offered, audience.seen, n, scores_of).items)
 
     def _rounded(self, predictions: np.ndarray) -> np.ndarray:
         return np.rint(predictions.clip(*self.limits) * self._per_point) / self._per_point

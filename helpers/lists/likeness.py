@@ -1,0 +1,106 @@
+"""Which items are liked by the same people. Only pairs that share an admirer are ever worked out."""
+
+import numpy as np
+
+from helpers.data.ratings import Ratings
+from helpers.fast.compute import blocks, compiled, group_order, in_parallel
+
+SHRINKAGE = 10  # added to each item's variance, so that two people's coincidence is not a perfect match
+
+
+class Likeness:
+    """The correlation between liking one item and liking another, shrunk, and zero where it would be negative.
+
+    Of N users, let a and b like each item and c like both. It is (c - ab/N) / sqrt((a - a²/N + 10)(b - b²/N + 10)).
+    """
+
+    def __init__(self, train: Ratings) -> None:
+        likes = train.by_user.matrix(train.values >= np.median(train.values)).copy()
+        likes.eliminate_zeros()
+        fans = likes.tocsc()
+        counts = np.diff(fans.indptr)
+        shares = counts / train.n_users
+        self._sides = fans.indptr, fans.indices.view(np.uint32), likes.indptr, likes.indices.view(np.uint32)
+        self._margins = shares * np.sqrt(train.n_users), (counts * (1 - shares) + SHRINKAGE) ** -0.5
+
+    def nearest(self, items: np.ndarray, n: int, offered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each item, the n others on offer that are most like it, and how like. A short row is padded with -1."""
+        found, values = np.full((len(items), n), -1, np.int32), np.zeros((len(items), n))
+        in_parallel(
+            lambda rows: _nearest(items[rows], offered, self._sides, self._margins, found[rows], values[rows]),
+            _shares(len(items)),
+            "Similar items",
+        )
+        return found, values
+
+    def between(self, items: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """How like each of `items` is to every item in its row of `others`. Padding is like nothing."""
+        order, values = group_order(items + 1, len(self._margins[0]) + 1)[1], np.zeros(others.shape)
+        in_parallel(
+            lambda rows: _between(order[rows], items, others, self._sides, self._margins, values), _shares(len(items))
+        )
+        return values
+
+
+def _shares(total: int) -> list[slice]:
+    """Few enough blocks that each can afford a counter for every item."""
+    return blocks(total, max(64, total // 32))
+
+
+@compiled
+def _count(item: int, sides: tuple, both: np.ndarray, met: np.ndarray) -> int:
+    """Count in `both` this item's admirers who like each item. The items counted go to `met`; returns how many."""
+    fan_starts, fans, like_starts, likes = sides
+    size = np.uint64(0)
+    for fan in fans[fan_starts[item] : fan_starts[item + 1]]:
+        for other in likes[like_starts[fan] : like_starts[fan + 1]]:
+            met[size] = other
+            size += np.uint64(both[other] == 0)
+            both[other] += 1
+    return size
+
+
+@compiled
+def _correlation(item: int, other: int, both: np.ndarray, margins: tuple) -> float:
+    centres, scales = margins
+    return max(0.0, both[other] - centres[item] * centres[other]) * (scales[item] * scales[other])
+
+
+@compiled
+def _nearest(
+    items: np.ndarray, offered: np.ndarray, sides: tuple, margins: tuple, found: np.ndarray, values: np.ndarray
+) -> None:
+    both, met = np.zeros(len(offered), np.int32), np.empty(len(offered) + 1, np.int32)
+    for row, item in enumerate(items):
+        for other in met[: _count(item, sides, both, met)]:
+            value, both[other] = _correlation(item, other, both, margins), 0
+            if value >= values[row, -1] and other != item and offered[other]:
+                keep_best(found[row], values[row], other, value)
+
+
+@compiled
+def _between(
+    rows: np.ndarray, items: np.ndarray, others: np.ndarray, sides: tuple, margins: tuple, values: np.ndarray
+) -> None:
+    both, met = np.zeros(len(margins[0]), np.int32), np.empty(len(margins[0]) + 1, np.int32)
+    item, size = -1, 0
+    for row in rows:
+        if items[row] != item:
+            both[met[:size]] = 0
+            item = items[row]
+            size = np.int64(_count(item, sides, both, met))
+        for place, other in enumerate(others[row]):
+            if min(item, other) >= 0:
+                values[row, place] = _correlation(item, other, both, margins)
+
+
+@compiled
+def keep_best(items: np.ndarray, scores: np.ndarray, item: int, score: float) -> None:
+    """Put an item in its place in a list that runs from the best down, if it has one. Ties go to the lower code."""
+    place = len(items)
+    while place and (scores[place - 1] < score or (scores[place - 1] == score and items[place - 1] > item)):
+        place -= 1
+        if place + 1 < len(items):
+            items[place + 1], scores[place + 1] = items[place], scores[place]
+    if place < len(items):
+        items[place], scores[place] = item, score
