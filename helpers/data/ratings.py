@@ -108,6 +108,11 @@ class Ratings:
         keep[np.random.default_rng(seed).choice(users, max(1, round(share * len(users))), replace=False)] = True
         return self.take(pick(keep, self.user_codes)).compact()
 
+    def busiest(self, users: int, items: int) -> "Ratings":
+        """The most active users' ratings of the items that they rated most: a corner small enough for a matrix."""
+        theirs = self[self["user"].isin(self.user_counts.nlargest(checks.whole("users", users, 1)).index)]
+        return theirs[theirs["item"].isin(theirs.item_counts.nlargest(checks.whole("items", items, 1)).index)].compact()
+
     def without_times(self) -> "Ratings":
         return self if self.times is None else replace(self, times=None)
 

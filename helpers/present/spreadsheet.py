@@ -12,7 +12,7 @@ FORMULA = r"('*(?:\s*[=+\-@]|[\t\r]))"
 
 
 def save_table(frame: pd.DataFrame, path: str | Path) -> None:
-    """Write a CSV file whole or not at all, for its owner alone. Text that would run as a formula gets an apostrophe."""
+    """Write a CSV file whole or not at all, for its owner alone. Text that looks like a formula gets an apostrophe."""
     guarded = frame.copy(deep=False)
     for name, cells in frame.select_dtypes(exclude=["number", "bool"]).items():
         risky = {text: f"'{text}" for text in cells.unique() if isinstance(text, str) and re.match(FORMULA, text)}
