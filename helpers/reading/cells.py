@@ -143,6 +143,10 @@ def _from_numbers(numbers: np.ndarray) -> np.ndarray:
     return numbers / 1000 ** sum(typical >= limit for limit in (1e11, 1e14, 1e17))  # milli-, micro-, nanoseconds
 
 
+def years_in(texts: pd.Series) -> pd.Series:
+    return texts.str.extract(r"\b([12]\d{3})\b")[0].astype(float).astype("Int64")
+
+
 def _numbers(texts: pd.Index) -> np.ndarray:
     plain = texts.where(texts.str.fullmatch(NUMBER), "nan").str.replace(",", ".").str.replace("−", "-")
     return np.array(plain.astype(float))

@@ -25,6 +25,9 @@ def find_header(
     def is_header(cells: list[str]) -> bool:
         return sum(is_usual(cell) or simplified(cell) in spoken_of for cell in cells) >= 2 and not _figures(cells[:3])
 
+    if width == 1:
+        line, (first, *_) = head[0]
+        return ([first], line + 1) if is_usual(first) or simplified(first) == "id" else ([""], line)
     headers = [at for at, (_, cells) in enumerate(head[:30]) if is_header(cells)]
     # With no usual names, the table starts at its first full row or row of figures, and a header has no figures.
     starts = (at for at, (_, cells) in enumerate(head) if _is_full(cells, width, least))

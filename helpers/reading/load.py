@@ -27,12 +27,26 @@ Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 
 def load(
-    source: Source, items: Source | None = None, columns: Columns = None, date_order: str | None = None
+    source: Source,
+    items: Source | None = None,
+    columns: Columns = None,
+    date_order: str | None = None,
+    item_columns: Columns = None,
+    scale: str | tuple[float, float] | None = None,
+    wide: bool = False,
+    encoding: str | None = None,
 ) -> Ratings:
-    """Ratings from a data set's name, a path (file, folder or zip) or a DataFrame.
+    """Ratings from a data set's name, a path (file, folder or zip) or a DataFrame. `how_read` says what was made of it.
 
-    `items` adds titles, years and genres. `columns` names the columns, as in `{"user": "reader"}`, and `date_order`
-    is "dmy" or "mdy"; both are needed only when the data alone cannot tell.
+    `items` adds titles, years and genres. The rest are needed only when the data alone cannot tell: `columns` and
+    `item_columns` name the two tables' columns, `date_order` is "dmy" or "mdy", `scale` is the lowest and highest
+    rating (other values are left out), `wide` reads a row for each user and a column for each item, and `encoding`
+    is that of the text.
+
+    >>> import pandas as pd
+    >>> frame = pd.DataFrame({"who": ["Ann", "Ann", "Bo"], "item": [1, 2, 1], "stars": [4, 5, 3]})
+    >>> h.load(frame, columns={"user": "who"}, scale=(1, 5))
+    <ratings: 3 ratings by 2 users of 2 items>
     """
     roles = parse_columns(columns)
     if date_order:
@@ -43,14 +57,14 @@ def load(
     elif source == "sample":
         ratings = replace(parse(from_frame(named.sample()), {}, None, keep_text=False), name="sample")
     else:
-        path = _path(source)
+        path = as_path(source)
         file = find_table(path)
         ratings = replace(_read(file, path, roles, date_order), name=_name(path))
         titles = find_titles(file, by_itself=file == path) if items is None else None
     if isinstance(items, pd.DataFrame):
         table = from_frame(items)
     elif items is not None or titles is not None:
-        table = _table(titles or find_table(_path(items), for_items=True), roles, least_columns=2)
+        table = _table(titles or find_table(as_path(items), for_items=True), roles, least_columns=2)
     else:
         return ratings
     return replace(ratings, items=merge_items(ratings.items, table, roles, optional=items is None))
@@ -61,10 +75,16 @@ def as_ratings(data: object) -> Ratings:
     return data if isinstance(data, Ratings) else load(data)  # type: ignore[arg-type]
 
 
-def _path(source: object) -> Path:
+def open_table(source: Source, least_columns: int) -> Table:
+    if isinstance(source, pd.DataFrame):
+        return from_frame(source)
+    return _table(find_table(as_path(source)), {}, least_columns)
+
+
+def as_path(source: object) -> Path:
     if not isinstance(source, str | os.PathLike) or source == "":
         raise InputError(f"Data must be a name, a path or a DataFrame, not {source!r:.60}.")
-    path = named.download(str(source)) if source in named.DOWNLOADS else Path(source).expanduser()
+    path = named.download(str(source)) if source in named.NAMES[1:] else Path(source).expanduser()
     if not path.exists():
         neighbours = [entry.name for entry in path.parent.iterdir()] if path.parent.is_dir() else []
         hint = checks.nearest(path.name, [*named.NAMES, *neighbours]) or " Check the path."

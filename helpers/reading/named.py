@@ -32,7 +32,27 @@ DOWNLOADS["filmtrust"] = Download(
     "ef318698918b3bcb5b299074ce6e18eef564ceff/librec/datasets/filmtrust.zip",
     "sha256:de4a55cb4ae26f663d88e9ad1ba1fae2d0d6d7a7499e37dc5245bab470c2d13c",
 )
-NAMES = ["sample", *DOWNLOADS]
+COAT = {
+    f"{part}.ascii": Download(
+        "https://raw.githubusercontent.com/CrazyDumpling/CDR_CIKM2023/"
+        f"6b4e6cca3df23b8d85b38fdc2e7eb5c812861ea9/data/coat/{part}.ascii",
+        f"sha256:{sha256}",
+    )
+    for part, sha256 in {
+        "train": "f9088c6e95fa9a42e8be6a92fc77252b95b969e34ed1299c611420da68680873",
+        "test": "51fa28550f5bedebc6959d0e7b5e242b173c3c8d16317c7e49b89441304504ce",
+        "propensities": "a72e3142a413623c4a6b9d20c4f70fcc017e0db67cc3eb242116f69fb8fb9661",
+    }.items()
+}
+NAMES = ["sample", *DOWNLOADS, "coat"]
+
+
+class DownloadError(InputError):
+    """The data set called `name` could not be fetched."""
+
+    def __init__(self, message: str, name: str = "") -> None:
+        super().__init__(message)
+        self.name = name
 
 
 def sample() -> pd.DataFrame:
@@ -46,14 +66,21 @@ def sample() -> pd.DataFrame:
 
 
 def download(name: str) -> Path:
-    """The verified archive of a named data set, fetched on first use."""
+    """The verified archive or folder of a named data set, fetched on first use."""
+    folder = cache_folder() / "downloads"
+    if name != "coat":
+        advice = f"{DOWNLOADS[name].address} by hand and pass its path in place of the name, or save it as"
+        return _fetch(name, DOWNLOADS[name], folder / f"{name}.zip", f"{advice} {folder / name}.zip")
+    advice = f"{', '.join(part.address for part in COAT.values())} by hand and save them in {folder / name}"
+    return [_fetch(name, part, folder / name / file, advice) for file, part in COAT.items()][0].parent
+
+
+def _fetch(name: str, file: Download, target: Path, advice: str) -> Path:
     import requests
 
-    address, checksum = DOWNLOADS[name]
-    folder = cache_folder() / "downloads"
     try:
         fetch = pooch.HTTPDownloader(progressbar=True, timeout=30, chunk_size=2**16)
-        return Path(pooch.retrieve(address, checksum, f"{name}.zip", folder, downloader=fetch))
+        return Path(pooch.retrieve(file.address, file.checksum, target.name, target.parent, downloader=fetch))
     except requests.exceptions.SSLError:
         cause = "the server's certificate has lapsed or cannot be verified"
     except requests.exceptions.ChunkedEncodingError:
@@ -63,10 +90,7 @@ def download(name: str) -> Path:
     except requests.RequestException:
         cause = "the server cannot be reached, so you may be offline"
     except OSError as error:
-        cause = f"{folder} cannot be written ({error.strerror}); RATING_REPORT_CACHE moves it"
+        cause = f"{target.parent} cannot be written ({error.strerror}); RATING_REPORT_CACHE moves it"
     except ValueError:
         cause = "what arrived has the wrong checksum"
-    raise InputError(
-        f"{name} could not be downloaded: {cause}. Download {address} by hand and pass its path in "
-        f"place of the name, as in --data {name}.zip."
-    )
+    raise DownloadError(f"{name} could not be downloaded: {cause}. Download {advice}, where --full finds it too.", name)

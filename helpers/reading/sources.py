@@ -10,7 +10,7 @@ from pathlib import Path
 from helpers.checks import InputError
 
 LARGEST_UNPACKED = 16 * 2**30  # bytes; the Netflix Prize ratings take under 3 GiB as text
-TABLE_ENDING = r"\.(csv|tsv|txt|dat|data|parquet|xlsx|xls|ods)(\.gz)?"
+TABLE_ENDING = r"\.(csv|tsv|txt|dat|data|ascii|parquet|xlsx|xls|ods)(\.gz)?"
 RATINGS_NAME = rf"u\.data|ratings?{TABLE_ENDING}"
 ITEMS_NAME = rf"u\.item|(movies|items|books|titles){TABLE_ENDING}"
 
@@ -19,17 +19,20 @@ File = Path | zipfile.Path
 
 def find_table(path: Path, for_items: bool = False) -> File:
     """The table that `path` stands for."""
+    return _choose(path, files_of(path), for_items) if path.is_dir() or path.suffix.lower() == ".zip" else path
+
+
+def files_of(path: Path) -> list[File]:
+    """The files of a folder or a zip."""
     if path.is_dir():
-        return _choose(path, _files_in(path), for_items)
-    if path.suffix.lower() != ".zip":
-        return path
+        return _files_in(path)
     try:
         archive = zipfile.ZipFile(path)
     except (zipfile.BadZipFile, OSError):
         raise InputError(f"{path}: the archive is empty, truncated or unreadable. Get it again.") from None
     if sum(member.file_size for member in archive.infolist()) > LARGEST_UNPACKED:
         raise _too_large(path)
-    return _choose(path, _files_in(zipfile.Path(archive)), for_items)
+    return _files_in(zipfile.Path(archive))
 
 
 def find_titles(ratings: File, by_itself: bool) -> File | None:

@@ -108,11 +108,12 @@ def _delimited_text(file: File, least_columns: int) -> tuple[str, str]:
         raise InputError(f"{file}: the file is empty. Pass one with a row for each rating.")
     if "\0" in lines[0]:
         raise InputError(f"{file}: this is not text in UTF-8, UTF-16 with a BOM or Windows-1252. Save it as CSV.")
+    marks, least_columns = "\t;,| " if least_columns > 1 else "\t;,|", max(2, least_columns)
     if median_high(line.count("::") for line in lines) >= least_columns - 1:
         return text, UNIT
     usable = [
         mark
-        for mark in "\t;,| "
+        for mark in marks
         if median_high(len(cells) for _, cells in _records("\n".join(lines), mark)) >= least_columns
     ]
     # Spaces are a last resort, because titles and dates hold them too.
