@@ -148,6 +148,11 @@ class Ratings:
     def by_item(self) -> Layout:
         return Layout(self.item_codes, self.user_codes, self.grid[::-1])
 
+    @cached_property
+    def counts(self) -> tuple[np.ndarray, np.ndarray]:
+        """How many ratings each user code has, and each item code."""
+        return self.by_user.counts, self.by_item.counts
+
     def item_by_item(self) -> np.ndarray:
         """The rows in the order of a matrix's cells, column by column."""
         return pick(self.by_user.order, Layout(self.by_user.partners(), self.user_codes, self.grid[::-1]).order)

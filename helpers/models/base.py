@@ -1,5 +1,7 @@
 """What every model shares."""
 
+import copy
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -7,11 +9,14 @@ import pandas as pd
 
 from helpers import checks
 from helpers.checks import InputError
+from helpers.data.growth import News, grow
 from helpers.data.ratings import Ratings
 from helpers.models.estimator import Estimator
 from helpers.models.fold_in import Prior, usual_prior
-from helpers.models.pairs import Pairs, ask, read_pairs
+from helpers.models.nudge import nudge
+from helpers.models.pairs import Pairs, ask, by_id, read_pairs, with_ratings
 from helpers.models.parts import Parts
+from helpers.models.refit import given_to, is_built_in, refitted, remembering
 from helpers.reading.load import as_ratings
 
 
@@ -40,10 +45,11 @@ class Model(Estimator):
     user_factors: pd.DataFrame
     item_factors: pd.DataFrame
     _train: Ratings | None = None
+    _given: list[Any] | None = None  # the arguments of a subclass's own `fit`
 
     def fit(self, train: Ratings | pd.DataFrame, y: Any = None) -> Self:
         """Learn from ratings or, as scikit-learn calls it, from a table of users and items and their ratings `y`."""
-        train = self._begin(train if y is None else _with_ratings(train, y))
+        train = self._begin(train if y is None else with_ratings(train, y))
         self._fit(train)
         return self._finish(train)
 
@@ -51,6 +57,31 @@ class Model(Estimator):
         """The predicted rating for each user and item, or each row of a table. A single user or item serves for all."""
         predictions = self._predict(ask(self.train, users, items, times))
         return predictions.clip(*self.train.scale) if checks.flag("clip", clip) else predictions
+
+    def update(self, new_ratings: Ratings | pd.DataFrame) -> Self:
+        """Take in new ratings, users and items without a refit. A new rating of a pair replaces the old one.
+
+        Only what the new ratings touch is moved, so refit now and then. A subclass of your own is refitted, and so is
+        a model that is given more ratings than it had. If anything fails, the model stays as it was.
+
+        >>> model = h.Biases().fit(train).update(test)
+        >>> len(model.train) == len(ratings)
+        True
+        """
+        old = given_to(self)
+        if isinstance(new_ratings, Ratings | pd.DataFrame) and not len(new_ratings):
+            return self
+        train, news = grow(old, by_id(old, as_ratings(new_ratings)))
+        if not is_built_in(self) or len(train) > 2 * len(old) or not self._can_learn():
+            model = refitted(self, train)
+        else:
+            self._noise  # noqa: B018  (measured before the ratings change)
+            model = copy.copy(self)
+            vars(model).update(self._parts().padded(train.grid), _train=train)
+            model._learn(news)
+            model._finish(train)
+        self.__dict__ = vars(model)
+        return self
 
     def score(self, X: Any, y: Any = None) -> float:
         """R², by which scikit-learn's searches choose. For the RMSE, use `evaluate`."""
@@ -68,7 +99,11 @@ class Model(Estimator):
 
     def priors_for(self, items: np.ndarray) -> list[Prior]:
         """What to expect of a new user who rated the items with these codes."""
-        return [usual_prior(self._parts(), self.train)]
+        return [usual_prior(self._parts(), self.train, self._noise)]
+
+    def __init_subclass__(cls) -> None:
+        if "fit" in vars(cls):
+            cls.fit = remembering(cls.fit)  # type: ignore[method-assign]
 
     def __post_init__(self) -> None:
         self._check()
@@ -85,6 +120,7 @@ class Model(Estimator):
         if not len(train):
             raise InputError("There are no ratings to fit.")
         self._train, self.mean = None, train.mean  # a fit that fails or is interrupted must not leave half a model
+        vars(self).pop("_noise", None)
         self.user_effects, self.item_effects = (np.zeros(size) for size in train.grid)
         self.user_factors, self.item_factors = (np.zeros((size, 0)) for size in train.grid)
         return train
@@ -102,9 +138,21 @@ class Model(Estimator):
     def _predict(self, pairs: Pairs) -> np.ndarray:
         return self._parts().predict(pairs)
 
+    @cached_property
+    def _noise(self) -> float:
+        """The variance of a rating about its true expectation. Training error flatters a model, hence the floor."""
+        rows = self.train.take(np.arange(0, len(self.train), 1 + len(self.train) // 10_000))
+        errors = self._parts().predict(Pairs(rows.user_codes, rows.item_codes)).clip(*self.train.scale) - rows.values
+        return float(max(np.square(errors).mean(), rows.values.var() / 2)) or 1e-12
 
-def _with_ratings(table: Any, ratings: Any) -> pd.DataFrame:
-    pairs = read_pairs(table)
-    if np.size(ratings) != len(pairs):
-        raise InputError(f"There are {len(pairs):,} pairs of user and item, and {np.size(ratings):,} ratings.")
-    return pairs.assign(rating=np.ravel(ratings))
+    def _can_learn(self) -> bool:
+        return not hasattr(self, "_time_doubt")
+
+    def _learn(self, news: News) -> None:
+        """Move the parts, which are arrays by code. This is a shallow copy: rebind anything else, never write to it."""
+        nudge(self._parts(), news, self._surprises(news), self._noise, [])
+
+    def _surprises(self, news: News) -> np.ndarray:
+        """What is new in each rating. The model has already learned from any rating that it replaces."""
+        expected = self._predict(Pairs(news.users, news.items, news.times))
+        return news.values - np.where(np.isnan(news.replaced), expected, news.replaced)

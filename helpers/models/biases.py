@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from helpers import checks
+from helpers.data.growth import News
 from helpers.data.ratings import Ratings
 from helpers.fast.compute import group_sums, serial_blas, vectorised
 from helpers.models.base import Model
@@ -40,12 +42,26 @@ class Biases(Model):
 
     def _fit(self, train: Ratings) -> None:
         self.mean = train.mean if self.centre is None else float(self.centre)
-        penalties = np.array(
-            [[self.penalty], [self.penalty if self.user_penalty is None else self.user_penalty]], float
-        )
-        self.user_effects, self.item_effects = map(
-            np.ravel, EffectSolver(train, self.mean, self.method).solve(*penalties)
-        )
+        user_penalty, item_penalty = self._penalties()[:, None]
+        effects = EffectSolver(train, self.mean, self.method).solve(item_penalty, user_penalty)
+        self.user_effects, self.item_effects = map(np.ravel, effects)
+
+    def _penalties(self) -> np.ndarray:
+        return np.array([self.penalty if self.user_penalty is None else self.user_penalty, self.penalty], float)
+
+    def _learn(self, news: News) -> None:
+        """Each effect stays sum(residuals) / (count + penalty), with its old ratings' residuals as they were."""
+        sides, effects = (news.users, news.items), (self.user_effects, self.item_effects)
+        weights = [counts[codes] + each for counts, codes, each in zip(self.train.counts, sides, self._penalties())]
+        groups, is_new = [pd.factorize(codes)[0] for codes in sides], np.isnan(news.replaced)
+        before, moved = [each[codes] * is_new for each, codes in zip(effects, sides)], np.zeros((2, len(is_new)))
+        targets = news.values - np.where(is_new, self.mean, news.replaced)
+        for side in {"joint": [1, 0] * 10, "items only": [1]}.get(self.method, [1, 0]):
+            others = self.method == "joint" or (self.method, side) == ("in turn", 0)
+            residuals = targets - before[side] - others * (before[1 - side] + moved[1 - side])
+            moved[side] = np.bincount(groups[side], residuals)[groups[side]] / weights[side]
+        for each, codes, steps in zip(effects, sides, moved):
+            each[codes] += steps
 
 
 class EffectSolver:

@@ -9,11 +9,14 @@ import pandas as pd
 
 from helpers import checks
 from helpers.checks import InputError
+from helpers.data.growth import News
 from helpers.data.ratings import Ratings
 from helpers.fast.compute import in_parallel, progress
 from helpers.models.grouped_effect import GroupedEffect, genre_shares
 from helpers.models.groupings import GROUPINGS
+from helpers.models.nudge import explain
 from helpers.models.pairs import Pairs
+from helpers.models.parts import pad
 from helpers.models.timed import TimedModel
 
 FIRST_PENALTY, LEAST_PENALTY, MOST_PENALTY = 10.0, 0.1, 1e6
@@ -58,27 +61,45 @@ class Effects(TimedModel):
         for _ in progress(range(self.sweeps or (TUNING_SWEEPS if few is train else LARGE_SWEEPS)), "Effects"):
             fit.sweep(penalties)
         self.fitted, self.penalties = dict(zip(names, fit.effects)), dict(zip(names, penalties.tolist()))
+        self._noise = float(np.square(fit.residuals).mean()) or 1e-12
         self._gather_timeless(train)
         self._adopt([effect for effect in self.fitted.values() if effect.grouping.timed], train)
-        for effect in self.fitted.values():
-            effect.layers = []
+        for effect, (_, counts), penalty in zip(fit.effects, effects, penalties):
+            effect.layers, effect.doubt = [], (self._noise / (counts + penalty)).astype(np.float32)
 
     def _gather_timeless(self, train: Ratings) -> None:
         """Put what does not depend on time in the form that every model has, which lists are made from."""
         users, items = (np.arange(size) for size in train.grid)
+        self.user_effects, self.item_effects = np.zeros(len(users)), np.zeros(len(items))
         for name, effect in self.fitted.items():
             if name == "user":
                 self.user_effects += effect.predict(train, Pairs(users, users * 0))
             elif name == "taste":
                 self.user_factors = np.ascontiguousarray(effect.values[:, effect.keys.get_indexer(users)].T)
-                self.item_factors = genre_shares(train).astype(float)
+                self.item_factors = genre_shares(train, effect.genres).astype(float)
             elif not effect.grouping.timed:
                 self.item_effects += effect.predict(train, Pairs(items * 0, items))
+
+    def _learn(self, news: News) -> None:
+        self._gather_timeless(self.train)  # a new item has its genres and its year before it has a rating
+        self.user_effects += pad(self._usual_user[:-1], self.train.grid[0])
+        self.item_effects += pad(self._usual_item[:-1], self.train.grid[1])
+        super()._learn(news)
+
+    def _explain(self, news: News, pairs: Pairs, surprises: np.ndarray) -> None:
+        grown = [effect.grown(self.train, pairs) for effect in self.fitted.values()]
+        for (effect, term), moves in zip(grown, explain([term for _, term in grown], surprises, self._noise)):
+            effect.move(term, *moves, self._noise)
+        self.fitted = {name: effect for name, (effect, _) in zip(self.fitted, grown)}
+        self._timed = [effect for effect in self.fitted.values() if effect.grouping.timed]
+        self._gather_timeless(self.train)
+        self.user_effects += self._usual_user[:-1]
+        self.item_effects += self._usual_item[:-1]
 
     def values_of(self, name: str) -> pd.DataFrame:
         """A fitted effect's values: a row for each group, and a column for each genre if it is split by them."""
         train, effect = self.train, self.fitted[checks.one_of("fitted effect", name, self.fitted)]
-        columns = train.genres.columns if effect.grouping.by_genre else [name]
+        columns = effect.genres if effect.grouping.by_genre else [name]
         return pd.DataFrame(
             effect.values[:, :-1].T, effect.grouping.labels(train, effect.keys.to_numpy()), columns
         ).sort_index()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from helpers.data.ratings import Ratings
-from helpers.models.pairs import Pairs
+from helpers.models.nudge import spread, typical
 from helpers.models.parts import Parts
 
 USER_NOISE_SHAPE = 4.0  # of the Gamma prior on how steady a user is
@@ -24,15 +24,10 @@ class Prior(NamedTuple):
     covariance: np.ndarray
 
 
-def usual_prior(parts: Parts, train: Ratings) -> Prior:
+def usual_prior(parts: Parts, train: Ratings, noise: float) -> Prior:
     """That a new user is like the users who rated most."""
-    rows = train.take(np.random.default_rng(0).integers(len(train), size=min(len(train), 100_000), dtype=np.int32))
-    noise = np.square(parts.predict(Pairs(rows.user_codes, rows.item_codes)).clip(*train.scale) - rows.values).mean()
-    users = np.column_stack([parts.user_effects[rows.user_codes], parts.user_factors[rows.user_codes]])
-    covariance = np.atleast_2d(np.cov(users.T, ddof=0))
-    covariance[1:, 1:] *= 2  # fitted factors are shrunk, so they vary less than the truth does
-    noises = np.full(train.grid[1], max(noise, rows.values.var() / 2) or 1e-12)  # training error flatters a model
-    return Prior(parts.mean + parts.item_effects, parts.item_factors, noises, users.mean(axis=0), covariance)
+    users, noises = typical(parts.user_effects, parts.user_factors, train.counts[0]), np.full(train.grid[1], noise)
+    return Prior(parts.mean + parts.item_effects, parts.item_factors, noises, users.mean(axis=0), spread(users))
 
 
 class NewUser:

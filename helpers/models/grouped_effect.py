@@ -1,6 +1,7 @@
 """The one mechanism behind every effect: groups of ratings that share a shrunken mean residual."""
 
-from typing import NamedTuple
+import copy
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pandas as pd
 from helpers.data.ratings import Ratings
 from helpers.fast.compute import compiled, pick
 from helpers.models.groupings import Grouping
+from helpers.models.nudge import Term
 from helpers.models.pairs import Pairs
 
 
@@ -22,8 +24,10 @@ class Layer(NamedTuple):
 class GroupedEffect:
     """A value for each layer and group. The last group is for rows that belong to none, and stays zero."""
 
+    doubt: np.ndarray  # once fitted, the variance of each value; the last is that of a group not yet seen
+
     def __init__(self, grouping: Grouping, train: Ratings) -> None:
-        self.grouping = grouping
+        self.grouping, self.genres = grouping, train.genres.columns if grouping.by_genre else None
         groups, keys = pd.factorize(grouping.key(train, Pairs(train.user_codes, train.item_codes, train.times)))
         self.keys = pd.Index(keys)
         self.layers = self._layers(train, groups, train.item_codes)  # of the training rows; dropped after fitting
@@ -58,19 +62,39 @@ class GroupedEffect:
         _subtract(*self.layers[layer], values - self.values[layer], residuals)
         self.values[layer] = values
 
+    def grown(self, train: Ratings, pairs: Pairs) -> tuple[Self, Term]:
+        """A copy with a group for each of these pairs, and its part in their predictions."""
+        effect, keys = copy.copy(self), self.grouping.key(train, pairs)
+        groups = self.keys.get_indexer(keys)
+        places, fresh = pd.factorize(keys[groups < 0])
+        groups[groups < 0] = np.where(places < 0, -1, len(self.keys) + places)
+        effect.keys = self.keys.append(pd.Index(fresh)) if len(fresh) else self.keys
+        effect.values, effect.doubt = (
+            np.concatenate([each, each[..., -1:].repeat(len(fresh), -1)], -1) for each in (self.values, self.doubt)
+        )
+        shares = genre_shares(train, self.genres)[pairs.items] if self.grouping.by_genre else 1
+        return effect, Term(groups, shares * np.sqrt(np.atleast_2d(effect.doubt)[:, groups].T) * (groups >= 0)[:, None])
+
+    def move(self, term: Term, groups: np.ndarray, unknowns: np.ndarray, noise: float) -> None:
+        """Take the step that `explain` found for the term from `grown`."""
+        doubt, evidence = np.atleast_2d(self.doubt), np.zeros_like(unknowns)
+        np.add.at(evidence, groups.searchsorted(term.codes), term.loads**2 / noise)
+        self.values[:, groups] += np.sqrt(doubt[:, groups]) * unknowns.T
+        doubt[:, groups] /= 1 + evidence.T
+
     def _layers(self, train: Ratings, groups: np.ndarray, items: np.ndarray) -> list[Layer]:
         groups = groups.astype(np.int32)
         groups[groups < 0] = len(self.keys)
         if not self.grouping.by_genre:
             return [Layer(groups.view(np.uint32))]
-        shares = np.pad(genre_shares(train), ((0, 1), (0, 0)))  # the extra row serves unknown items
+        shares = np.pad(genre_shares(train, self.genres), ((0, 1), (0, 0)))  # the extra row serves unknown items
         items = items.astype(np.int32, copy=False)
         return [_genre_layer(groups, items, genre.copy()) for genre in shares.T]
 
 
-def genre_shares(ratings: Ratings) -> np.ndarray:
+def genre_shares(ratings: Ratings, genres: pd.Index | None) -> np.ndarray:
     """Items by genres: 1 / sqrt(the item's number of genres), so that many genres add no more variance than one."""
-    flags = ratings.genres.to_numpy()
+    flags = ratings.genres.reindex(columns=genres, fill_value=False).to_numpy()
     return np.ascontiguousarray(flags / np.sqrt(np.maximum(flags.sum(axis=1, keepdims=True), 1)), np.float32)
 
 

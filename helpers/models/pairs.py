@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from helpers.checks import InputError
-from helpers.data.ids import as_index, locate
+from helpers.data.ids import as_index, as_text, locate
 from helpers.data.ratings import Ratings, as_seconds
 from helpers.reading.columns import find_roles
+from helpers.reading.load import as_ratings
 
 
 class StrangerWarning(UserWarning):
@@ -36,7 +37,7 @@ def pairs_of(train: Ratings, ratings: Ratings) -> Pairs:
 
 def strangers(train: Ratings, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
     """Whether each pair's user, and whether its item, has no training rating."""
-    users, items = (np.append(side.counts == 0, True) for side in (train.by_user, train.by_item))
+    users, items = (np.append(counts == 0, True) for counts in train.counts)
     return users[pairs.users], items[pairs.items]
 
 
@@ -75,6 +76,13 @@ def read_pairs(table: Any) -> pd.DataFrame:
     )
 
 
+def with_ratings(table: Any, ratings: Any) -> pd.DataFrame:
+    pairs = read_pairs(table)
+    if np.size(ratings) != len(pairs):
+        raise InputError(f"There are {len(pairs):,} pairs of user and item, and {np.size(ratings):,} ratings.")
+    return pairs.assign(rating=np.ravel(ratings))
+
+
 def seconds(times: Any) -> np.ndarray:
     """Dates, or seconds since 1970, as seconds."""
     try:
@@ -97,6 +105,19 @@ def _refuse_swapped(train: Ratings, users: pd.Index, items: pd.Index, codes: lis
         and (locate(train.user_ids, items) < 0).mean() + (locate(train.item_ids, users) < 0).mean() < sum(failed) / 10
     ):
         raise InputError("The users look like items and the items like users. They are swapped: give the users first.")
+
+
+def by_id(train: Ratings, new: Ratings) -> Ratings:
+    """`new`, with the titles that it gives in place of ids replaced by those ids."""
+    if new.item_ids.dtype.kind != "O":
+        return new
+    codes = locate(train.item_ids, new.item_ids)
+    unknown = codes < 0
+    _resolve_titles(train, new.item_ids, codes)
+    if not (titled := unknown & (codes >= 0)).any():
+        return new
+    ids = np.where(titled, as_text(train.item_ids[codes]), new.item_ids)
+    return as_ratings(new.to_frame().assign(item=ids[new.item_codes]))
 
 
 def _resolve_titles(train: Ratings, items: pd.Index, codes: np.ndarray) -> None:

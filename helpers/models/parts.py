@@ -34,6 +34,10 @@ class Parts(NamedTuple):
             for (name, ids), part in zip(_sides(train), self[1:])
         }
 
+    def padded(self, grid: tuple[int, int]) -> dict[str, np.ndarray]:
+        """Copies of the arrays, by name, with zeros for the codes that a larger grid adds."""
+        return {name: pad(part, size) for name, part, size in zip(self._fields[1:], self[1:], grid * 2)}
+
     def predict(self, pairs: Pairs) -> np.ndarray:
         scores = np.empty(len(pairs.users))
         in_parallel(
@@ -51,6 +55,10 @@ class Parts(NamedTuple):
         ]
         theirs = [np.ones((len(self.item_effects), 1)), self.item_effects[:, None], self.item_factors]
         return np.hstack(own, dtype=kind), np.hstack(theirs, dtype=kind)
+
+
+def pad(rows: np.ndarray, size: int) -> np.ndarray:
+    return np.concatenate([rows, np.zeros((size - len(rows), *rows.shape[1:]), rows.dtype)])
 
 
 def _sides(train: Ratings) -> Any:

@@ -2,11 +2,14 @@
 
 import numpy as np
 
+from helpers.data.growth import News
 from helpers.data.ratings import Ratings
 from helpers.fast.compute import group_sums, pick
 from helpers.models.base import Model
 from helpers.models.grouped_effect import GroupedEffect
+from helpers.models.nudge import nudge
 from helpers.models.pairs import Pairs
+from helpers.models.parts import pad
 
 
 class TimedModel(Model):
@@ -34,7 +37,30 @@ class TimedModel(Model):
     def _predict(self, pairs: Pairs) -> np.ndarray:
         scores = super()._predict(pairs)
         if self._timed and pairs.times is not None:
-            actual = sum(effect.predict(self.train, pairs) for effect in self._timed)
             usual = self._usual_user[pairs.users] + self._usual_item[pairs.items]
-            scores += np.where(np.isnan(pairs.times), 0, actual - usual)
+            scores += np.where(np.isnan(pairs.times), 0, self._time_total(pairs) - usual)
         return scores
+
+    def _learn(self, news: News) -> None:
+        usual = zip((self._usual_user, self._usual_item), self.train.grid)
+        self._usual_user, self._usual_item = (pad(each, size + 1) for each, size in usual)
+        pairs, surprises = Pairs(news.users, news.items, news.times), self._surprises(news)
+        before = self._time_total(pairs)
+        self._explain(news, pairs, surprises)
+        # A rating with no time was predicted with its user's usual effect, so it says nothing new about that.
+        dated = ~np.isnan(news.times) if self._timed else np.zeros(len(surprises), bool)
+        shifts = self._time_total(pairs) - np.where(np.isnan(news.replaced), self._usual_user[news.users], before)
+        shifts = group_sums(news.users, shifts * dated, self.train.grid[0]) / np.maximum(self.train.counts[0], 1)
+        self._usual_user[:-1] += shifts
+        self.user_effects += shifts
+
+    def _explain(self, news: News, pairs: Pairs, surprises: np.ndarray) -> None:
+        """Share the surprises among the parts and the time effects."""
+        grown = [effect.grown(self.train, pairs) for effect in self._timed]
+        found = nudge(self._parts(), news, surprises, self._noise, [term for _, term in grown])
+        for (effect, term), moves in zip(grown, found):
+            effect.move(term, *moves, self._noise)
+        self._timed = [effect for effect, _ in grown]
+
+    def _time_total(self, pairs: Pairs) -> np.ndarray:
+        return sum((effect.predict(self.train, pairs) for effect in self._timed), np.zeros(len(pairs.users)))
