@@ -65,6 +65,11 @@ class MovieLensStudy:
     def by_percentile(self) -> Stage:
         return self._stage(2)
 
+    @property
+    def removed(self) -> int:
+        """How many ratings of edx the final pruning takes from the model."""
+        return len(self.edx) - self.by_percentile.rows_left if self.by_percentile.feasible else 0
+
     def pruned(self, stage: Stage) -> Ratings:
         return prune(self.edx.without_times(), *(stage.cutoffs if stage.feasible else (0, 0)))
 
