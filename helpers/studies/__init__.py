@@ -1,6 +1,9 @@
-"""The two studies' protocols, quirks included."""
+"""The two studies' protocols, quirks included, and the data that chapters check them against."""
 
 from helpers.data.known import known_as
+from helpers.reading.coat import load_coat
+from helpers.studies.bump import Bump
+from helpers.studies.pruning_sweep import sweep
 from helpers.studies.scoring import both_ways, study_score
 
-__all__ = ["both_ways", "known_as", "study_score"]
+__all__ = ["Bump", "both_ways", "known_as", "load_coat", "study_score", "sweep"]

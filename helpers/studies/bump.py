@@ -17,6 +17,7 @@ from helpers.fast.compute import blocks, compiled, in_parallel
 from helpers.lists.asking import as_table
 from helpers.lists.top_n import audience_of, top_n
 from helpers.models.base import Model
+from helpers.models.pairs import ask
 
 BINS, TILE = 2**16, 256
 
@@ -46,6 +47,10 @@ class Bump:
         early = (items < last_item) | ((items == last_item) & (users <= last_user))
         rated = (train.by_user.counts[users] > 0) & (train.by_item.counts[items] > 0)
         return np.where(rated & ((values < self.threshold) | ((values == self.threshold) & early)), train.mean, values)
+
+    def predict(self, cells: pd.DataFrame) -> np.ndarray:
+        """For a table of users and items."""
+        return self.apply(self.model.predict(cells, clip=False), *ask(self.model.train, cells)[:2])
 
     def score(self, test: Ratings) -> Score:
         """On every row of a test set that was split from the same table."""

@@ -13,7 +13,7 @@ from helpers.studies import movielens
 from helpers.studies.pruning import cutoff, prune
 from helpers.studies.scoring import study_score
 
-FIGURES = ["penalty", "study", "every_row", "share_scored"]
+FIGURES = ["penalty", "study", "every_row", "share_scored", "share_left"]
 
 
 def sweep(split: Split, percentiles: Sequence[float], together: bool = False) -> pd.DataFrame:
@@ -28,16 +28,16 @@ def sweep(split: Split, percentiles: Sequence[float], together: bool = False) ->
     ]
 
     distinct = list(set(cutoffs))
-    found = dict(zip(distinct, in_parallel(lambda least: _figures(prune(train, *least), test), distinct, "Pruning")))
+    found = dict(zip(distinct, in_parallel(lambda least: _figures(train, test, least), distinct, "Pruning")))
     return pd.DataFrame(
         [[*pair, *found[least]] for pair, least in zip(pairs, cutoffs)], columns=["items", "users", *FIGURES]
     )
 
 
-def _figures(train: Ratings, test: Ratings) -> list[float]:
-    if not len(train):
+def _figures(whole: Ratings, test: Ratings, cutoffs: tuple[float, float]) -> list[float]:
+    if not len(train := prune(whole, *cutoffs)):
         return [np.nan] * len(FIGURES)
     model, curve = movielens.tuned(Split(train, test))
     scored = study_score(model, test)
     share = 1 - scored.unknown_rows / scored.rows
-    return [curve.best, curve.lowest if share else np.nan, scored.rmse, share]
+    return [curve.best, curve.lowest if share else np.nan, scored.rmse, share, len(train) / len(whole)]
