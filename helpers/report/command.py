@@ -27,7 +27,9 @@ NEEDS_A_PARAMETER = ("item_columns", "scale", "wide", "encoding")  # more of the
 @click.option("--item-columns", metavar="ROLES", help='The same for --items, as in "item=id,title=name".')
 @click.option("--date-order", metavar="dmy|mdy", help="How to read dates such as 01/02/2024.")
 @click.option("--scale", metavar="LOW,HIGH", help="The rating scale. Values outside it are left out and counted.")
-@click.option("--wide", flag_value="true", default=None, help="The data has a row for each user, a column for each item.")
+@click.option(
+    "--wide", flag_value="true", default=None, help="The data has a row for each user, a column for each item."
+)
 @click.option("--encoding", metavar="NAME", help="The text's encoding, such as cp1251.  [default: detected]")
 @click.option("--brief", is_flag=True, help="Write the short decision report in place of the book.")
 @click.option("--export", is_flag=True, help="With --brief: also recommendations, similar items and the saved model.")

@@ -29,7 +29,9 @@ def check(pdf: bool) -> None:
     if problem:
         mend = "Install a current one from https://pandoc.org/installing.html, and it will be used."
         if (platform.system(), platform.machine()) == ("Darwin", "arm64"):
-            mend = "The bundled one is for Intel Macs. Run `brew install pandoc`, or `softwareupdate --install-rosetta`."
+            mend = (
+                "The bundled one is for Intel Macs. Run `brew install pandoc`, or `softwareupdate --install-rosetta`."
+            )
         raise InputError(f"pandoc, which sets the report, {problem}. {mend} --format json needs no pandoc.")
     if pdf:
         try:
@@ -50,7 +52,9 @@ def _write_html(manuscript: Manuscript, target: Path) -> None:
     # The page's policy lets our own script run, and no other.
     script = (TEMPLATES / "page.js").read_text("utf-8")
     allowed = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    _pandoc(manuscript, target, "page.html", "--to=html5", "--mathml", "--embed-resources", f"--variable=hash:{allowed}")
+    _pandoc(
+        manuscript, target, "page.html", "--to=html5", "--mathml", "--embed-resources", f"--variable=hash:{allowed}"
+    )
     page, _, end = target.read_text("utf-8").rpartition("</body>")
     target.write_text(f"{page}<script>{script}</script>\n</body>{end}", "utf-8")
 
