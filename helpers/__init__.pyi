@@ -19,6 +19,7 @@ from .models.biases import Biases as Biases
 from .models.effects import Effects as Effects
 from .models.funk_svd import FunkSVD as FunkSVD
 from .models.global_mean import GlobalMean as GlobalMean
+from .models.saving import load_model as load_model
 from .models.sgd_mf import SgdMF as SgdMF
 from .models.truncated_svd import TruncatedSVD as TruncatedSVD
 from .reading.load import load as load

@@ -12,6 +12,7 @@ import pandas as pd
 ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-P", "-c", "from helpers.report.command import main; main()"]
 GENRES = ["Crime", "Drama", "Poetry", "Science"]
+MODELS = ["GlobalMean", "Biases", "Effects", "TruncatedSVD", "FunkSVD", "SgdMF", "BayesianMF"]
 
 
 def reference(name):

@@ -46,15 +46,17 @@ def grow(old: Ratings, new: Ratings) -> tuple[Ratings, News]:
     runs, gone = vars(old).get("_pieces") or ([tuple(getattr(old, name) for name in COLUMNS)], np.zeros(0, int))
     if new.user_ids is not old.user_ids:
         new = new.compact(keep_described=True)
+    if (twice := pd.Index(_pairs(new.user_codes, new.item_codes)).duplicated("last")).any():
+        new = new.take(~twice)
     user_ids, users = _extended(old.user_ids, new.user_ids)
     item_ids, items = _extended(old.item_ids, new.item_ids)
     details = _described(old.items, new.items, item_ids, items)
     users, items = users[new.user_codes], items[new.item_codes]
     times = None if runs[0][3] is None else np.full(len(new), np.nan) if new.times is None else new.times
-    replaced, gone = _replaced(runs, gone, users, items, len(user_ids))
+    replaced, repeats, gone = _replaced(runs, gone, users, items, len(user_ids))
     counts, others = [], []
     for had, codes, size in zip(old.counts, (users, items), (len(user_ids), len(item_ids))):
-        others.append(np.pad(had, (0, size - len(had))) - group_counts(codes[~np.isnan(replaced)], size))
+        others.append(np.pad(had, (0, size - len(had))) - group_counts(codes[repeats], size))
         counts.append(others[-1] + group_counts(codes, size))
 
     grown = object.__new__(_Grown)
@@ -93,19 +95,24 @@ def _described(known: pd.DataFrame, given: pd.DataFrame, ids: pd.Index, codes: n
 
 def _replaced(
     runs: list[tuple], gone: np.ndarray, users: np.ndarray, items: np.ndarray, n_users: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The earlier rating of each pair, or NaN; and `gone` with the positions of those ratings."""
-    pairs, replaced = pd.Index(users.astype(np.int64) << 32 | items), np.full(len(users), np.nan)
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each pair's earlier rating, or NaN; the pair of each earlier rating; and `gone` with their positions."""
+    pairs, replaced, repeats = pd.Index(_pairs(users, items)), np.full(len(users), np.nan), []
     sieves, first = np.zeros(n_users, np.uint64), 0
     np.bitwise_or.at(sieves, users, np.uint64(1) << (items % 64).astype(np.uint64))
     for old_users, old_items, values, _ in runs:
         rows = _sift(old_users, old_items, sieves)
-        places = pairs.get_indexer(old_users[rows].astype(np.int64) << 32 | old_items[rows])
+        places = pairs.get_indexer(_pairs(old_users[rows], old_items[rows]))
         rows, places = rows[places >= 0], places[places >= 0]
         live = ~np.isin(first + rows, gone)
         replaced[places[live]] = values[rows[live]]
+        repeats.append(places[live])
         gone, first = np.append(gone, first + rows[live]), first + len(values)
-    return replaced, gone
+    return replaced, np.concatenate(repeats), gone
+
+
+def _pairs(users: np.ndarray, items: np.ndarray) -> np.ndarray:
+    return users.astype(np.int64) << 32 | items
 
 
 def _sift(users: np.ndarray, items: np.ndarray, sieves: np.ndarray) -> np.ndarray:

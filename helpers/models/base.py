@@ -1,6 +1,7 @@
 """What every model shares."""
 
 import copy
+import os
 from functools import cached_property
 from typing import Any, Self
 
@@ -11,6 +12,7 @@ from helpers import checks
 from helpers.checks import InputError
 from helpers.data.growth import News, grow
 from helpers.data.ratings import Ratings
+from helpers.models.archive import Reader
 from helpers.models.estimator import Estimator
 from helpers.models.fold_in import Prior, usual_prior
 from helpers.models.nudge import nudge
@@ -82,6 +84,17 @@ class Model(Estimator):
             model._finish(train)
         self.__dict__ = vars(model)
         return self
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to one file for `load_model`. It holds the training ratings, so only you can read it.
+
+        >>> h.Biases().fit(train).save("shop.model")
+        >>> h.load_model("shop.model").update(test).predict(1, "Toy Story").round(1)
+        array([3.1])
+        """
+        from helpers.models.saving import save  # which needs this class
+
+        save(self, path)
 
     def score(self, X: Any, y: Any = None) -> float:
         """R², by which scikit-learn's searches choose. For the RMSE, use `evaluate`."""
@@ -156,3 +169,13 @@ class Model(Estimator):
         """What is new in each rating. The model has already learned from any rating that it replaces."""
         expected = self._predict(Pairs(news.users, news.items, news.times))
         return news.values - np.where(np.isnan(news.replaced), expected, news.replaced)
+
+    def _state(self) -> dict[str, Any]:
+        """What was learned, as arrays. Their names and meanings are the file format, so they must last."""
+        return self._parts()._asdict() | {"noise": self._noise}
+
+    def _restore(self, read: Reader) -> None:
+        users, items = self.train.grid
+        self.mean, self._noise = float(read("mean")), checks.number("noise", float(read("noise")), 1e-300)
+        self.user_effects, self.item_effects = read("user_effects", users), read("item_effects", items)
+        self.user_factors, self.item_factors = read("user_factors", users, None), read("item_factors", items, None)

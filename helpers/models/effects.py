@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from helpers.checks import InputError
 from helpers.data.growth import News
 from helpers.data.ratings import Ratings
 from helpers.fast.compute import in_parallel, progress
+from helpers.models.archive import Reader
 from helpers.models.grouped_effect import GroupedEffect, genre_shares
 from helpers.models.groupings import GROUPINGS
 from helpers.models.nudge import explain
@@ -95,6 +97,19 @@ class Effects(TimedModel):
         self._gather_timeless(self.train)
         self.user_effects += self._usual_user[:-1]
         self.item_effects += self._usual_item[:-1]
+
+    def _groups(self) -> list[GroupedEffect]:
+        return list(self.fitted.values())
+
+    def _state(self) -> dict[str, Any]:
+        return super()._state() | {"names": np.array([*self.fitted], str), "penalties": [*self.penalties.values()]}
+
+    def _restore(self, read: Reader) -> None:
+        super()._restore(read)
+        names = read("names", len(self._timed), kind="U").tolist()
+        self.penalties = dict(zip(names, read("penalties", len(names)).tolist()))
+        self.fitted = dict(zip(names, self._timed))
+        self._timed = [effect for effect in self._timed if effect.grouping.timed]
 
     def values_of(self, name: str) -> pd.DataFrame:
         """A fitted effect's values: a row for each group, and a column for each genre if it is split by them."""

@@ -1,12 +1,14 @@
 """Funk's factorization, in the batch form that the FilmTrust study runs."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from helpers import checks
 from helpers.data.ratings import Ratings
 from helpers.fast.compute import in_parallel, pick, progress, vectorised
+from helpers.models.archive import Reader
 from helpers.models.base import DivergenceError
 from helpers.models.residual import ResidualModel
 
@@ -85,6 +87,15 @@ class FunkSVD(ResidualModel):
                 return columns, np.array(errors[1:])
             columns = [steps[0][0], steps[1][0]]
             self.steps_shortened += steps[0][2] + steps[1][2]
+
+    def _state(self) -> dict[str, Any]:
+        histories = {f"history_{feature}": each for feature, each in enumerate(self.history)}
+        return super()._state() | histories | {"steps_shortened": self.steps_shortened}
+
+    def _restore(self, read: Reader) -> None:
+        super()._restore(read)
+        self.history = [read(f"history_{feature}", None) for feature in range(self.item_factors.shape[1])]
+        self.steps_shortened = int(read("steps_shortened", kind="i"))
 
 
 @vectorised

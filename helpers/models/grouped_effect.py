@@ -1,13 +1,15 @@
 """The one mechanism behind every effect: groups of ratings that share a shrunken mean residual."""
 
 import copy
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
+from helpers import checks
 from helpers.data.ratings import Ratings
 from helpers.fast.compute import compiled, pick
+from helpers.models.archive import Reader
 from helpers.models.groupings import Grouping
 from helpers.models.nudge import Term
 from helpers.models.pairs import Pairs
@@ -81,6 +83,24 @@ class GroupedEffect:
         np.add.at(evidence, groups.searchsorted(term.codes), term.loads**2 / noise)
         self.values[:, groups] += np.sqrt(doubt[:, groups]) * unknowns.T
         doubt[:, groups] /= 1 + evidence.T
+
+    def state(self, name: str) -> dict[str, Any]:
+        own = {"by": self.grouping.by, "period": float(self.grouping.period), "keys": self.keys.to_numpy(float)}
+        own |= {"genres": np.array([] if self.genres is None else self.genres, str), "values": self.values}
+        return {f"{name}/{key}": array for key, array in (own | {"doubt": np.atleast_2d(self.doubt)}).items()}
+
+    @classmethod
+    def restored(cls, read: Reader, name: str) -> Self:
+        effect, genres = object.__new__(cls), pd.Index(read(f"{name}/genres", None, kind="U"), "str", name="genre")
+        by = checks.one_of("grouping", str(read(f"{name}/by", kind="U")), ["", "user", "item", "year", "age"])
+        effect.grouping = Grouping(by, float(read(f"{name}/period")), bool(len(genres)))
+        effect.genres, effect.keys = genres if len(genres) else None, pd.Index(read(f"{name}/keys", None))
+        shape, effect.layers = (len(genres) or 1, len(effect.keys) + 1), []
+        effect.values, effect.doubt = read(f"{name}/values", *shape), read(f"{name}/doubt", *shape)
+        effect.doubt = effect.doubt if len(genres) else effect.doubt[0]
+        if not effect.keys.is_unique or effect.doubt.min() < 0:
+            raise ValueError(f"{name} has a group twice, or a negative variance")
+        return effect
 
     def _layers(self, train: Ratings, groups: np.ndarray, items: np.ndarray) -> list[Layer]:
         groups = groups.astype(np.int32)

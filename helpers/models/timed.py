@@ -1,10 +1,13 @@
 """Models with effects that depend on when a rating was given."""
 
+from typing import Any
+
 import numpy as np
 
 from helpers.data.growth import News
 from helpers.data.ratings import Ratings
 from helpers.fast.compute import group_sums, pick
+from helpers.models.archive import Reader
 from helpers.models.base import Model
 from helpers.models.grouped_effect import GroupedEffect
 from helpers.models.nudge import nudge
@@ -64,3 +67,23 @@ class TimedModel(Model):
 
     def _time_total(self, pairs: Pairs) -> np.ndarray:
         return sum((effect.predict(self.train, pairs) for effect in self._timed), np.zeros(len(pairs.users)))
+
+    def _groups(self) -> list[GroupedEffect]:
+        """Every grouped effect, whether or not it is timed."""
+        return self._timed
+
+    def _state(self) -> dict[str, Any]:
+        state = {
+            "usual_user": self._usual_user[:-1],
+            "usual_item": self._usual_item[:-1],
+            "groups": len(self._groups()),
+        }
+        for at, effect in enumerate(self._groups()):
+            state |= effect.state(f"group_{at}")
+        return super()._state() | state
+
+    def _restore(self, read: Reader) -> None:
+        super()._restore(read)
+        sides = zip(("usual_user", "usual_item"), self.train.grid)
+        self._usual_user, self._usual_item = (pad(read(name, size), size + 1) for name, size in sides)
+        self._timed = [GroupedEffect.restored(read, f"group_{at}") for at in range(int(read("groups", kind="i")))]

@@ -1,12 +1,14 @@
 """The singular value decomposition of the residuals."""
 
 import copy
+from typing import Any
 
 import numpy as np
 from scipy.sparse.linalg import svds
 
 from helpers.data.ratings import Ratings
 from helpers.fast.compute import serial_blas
+from helpers.models.archive import Reader
 from helpers.models.residual import ResidualModel
 
 
@@ -40,3 +42,10 @@ class TruncatedSVD(ResidualModel):
         lower.rank, lower.singular_values = rank, self.singular_values[:rank]
         lower.user_factors, lower.item_factors = self.user_factors.iloc[:, :rank], self.item_factors.iloc[:, :rank]
         return lower._finish(self.train)
+
+    def _state(self) -> dict[str, Any]:
+        return super()._state() | {"singular_values": self.singular_values}
+
+    def _restore(self, read: Reader) -> None:
+        super()._restore(read)
+        self.singular_values = read("singular_values", self.item_factors.shape[1])
