@@ -6,23 +6,27 @@ BIN = .venv/bin
 report: .venv/ready
 	$(BIN)/rating-report $(ARGS)
 
-test: .venv/ready
+test: .venv/ready-to-test
 	$(BIN)/python -m pytest -n 2 --dist loadfile $(ARGS)
 
 lab: .venv/ready
-	$(BIN)/jupyter lab notebooks $(ARGS)
+	$(BIN)/jupyter lab --config helpers/report/lab.json notebooks $(ARGS)
 
-lint: .venv/ready
+lint: .venv/ready-to-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: .venv/ready .venv-peers/ready
+bench: .venv/ready-to-test .venv-peers/ready
 	$(BIN)/python tests/benchmarks/run.py $(ARGS)
 
 .venv/ready: requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet -r requirements.txt -e .
+	$(BIN)/python -m pip install --quiet -c requirements.txt -e .
+	touch $@
+
+.venv/ready-to-test: .venv/ready
+	$(BIN)/python -m pip install --quiet -c requirements.txt -e ".[test]"
 	touch $@
 
 .venv-peers/ready: tests/benchmarks/peers.txt

@@ -76,7 +76,7 @@ def write_manuscript(
 
 
 class Page:
-    """One notebook as pandoc's Markdown. In `blocks`, each piece says whether it is prose, which may hold references."""
+    """One notebook as pandoc's Markdown. Each of its `blocks` says whether it is prose, which may hold references."""
 
     def __init__(self, chapter: Chapter, notebook: NotebookNode, folder: Path) -> None:
         self.number, self.part, self._folder = chapter.number, chapter.about.get("part"), folder
@@ -111,10 +111,8 @@ class Page:
     def _code(self, cell: NotebookNode) -> None:
         """formats.lua decides what becomes of each kind."""
         kinds = [kind for kind in ("solution", "method", "parameters") if {kind, f"injected-{kind}"} & tags(cell)]
-        hidden = cell.metadata.get("jupyter", {}).get("source_hidden")
         if cell.source.strip():
-            kind = kinds[0] if kinds else "drawing" if hidden else "other"
-            self._add(f"::: {{.folded .{kind}}}\n{_fenced(cell.source, 'python')}\n:::")
+            self._add(f"::: {{.folded .{kinds[0] if kinds else 'other'}}}\n{_fenced(cell.source, 'python')}\n:::")
 
     def _output(self, data: dict[str, Any], notes: dict[str, Any], output: NotebookNode) -> None:
         if notes.get("lab_only") or "application/vnd.jupyter.widget-view+json" in data:
@@ -123,12 +121,14 @@ class Page:
             return
         if picture := self._picture(data):
             label, link = self._label("Figure")
-            self._add(f"::: {{#{anchor(label)} .numbered-figure}}\n![{plain(notes.get('alt') or label)}]({picture})\\ ")
+            self._add(f"::: {{#{anchor(label)} .numbered-figure}}\n![{plain(notes.get('alt') or label)}]({picture})")
             self._add(f"{link} {notes.get('caption', '')}\n:::", is_prose=True)
         elif notes.get("caption") and "text/markdown" in data:
             label, link = self._label("Table")
             self._add(f"::: {{#{anchor(label)} .numbered-table}}\n{data['text/markdown']}")
             self._add(f"{link} {notes['caption']}\n:::", is_prose=True)
+        elif notes.get("agrees"):  # it speaks of the code above it, and goes where that goes
+            self._add(f"::: check\n{data['text/markdown']}\n:::")
         elif "text/markdown" in data:
             self._add(data["text/markdown"], is_prose=True)
         elif "text/html" in data:

@@ -72,6 +72,7 @@
 #let book-subtitle(body) = text(15pt, style: "italic", body)
 #let book-author(body) = text(if is-book { 15pt } else { 12pt }, body)
 #let book-part-name(body) = block(sticky: true, above: 1.4em, text(fill: muted, tracking: 0.03em, smallcaps(body)))
+#let heading-block(body) = block(below: 2.2cm, body)
 #let facts(body) = block(width: 100%, above: if is-book { 1.8em } else { 1em }, inset: (top: 0.9em), stroke: (top: 0.4pt + gray), {
   set align(left)
   set text(9pt, fill: luma(50))
@@ -92,11 +93,10 @@
 })
 #let summary(body) = { set text(10pt); set par(spacing: 0.9em, leading: 0.52em); body }
 
-// A part is a heading that only the contents and the bookmarks show; the head of each of its pages names it.
+// A part has no page of its own: the contents and the head of each of its pages name it.
 #let part(name) = {
   pagebreak(weak: true)
   current-part.update(name)
-  [#metadata(name) <part>]
 }
 #let contents(_) = context if query(heading.where(level: 1)).len() > 3 {
   show outline.entry.where(level: 1): it => {
@@ -110,9 +110,10 @@
   }
   heading(outlined: false)[Contents]
   show link: set text(fill: black)
-  set text(9pt)
-  set par(leading: 0.5em, justify: false)
-  columns(2, gutter: 6%, outline(title: none, depth: 2, indent: 1em))
+  let (entries, length) = (outline(title: none, depth: 2, indent: 1em), query(heading).len())
+  set text(if length < 100 { 10pt } else { 9pt })
+  set par(leading: 0.52em, justify: false)
+  if length < 45 { entries } else { columns(2, gutter: 6%, entries) }
 }
 
 $body$

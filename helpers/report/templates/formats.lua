@@ -34,7 +34,7 @@ local function merged(blocks)
   return blocks
 end
 
--- What a fold holds, judged by the names that its code defines, or else by what it calls.
+-- What a fold holds, judged by what its code calls and by the names that it defines.
 local function gist(text)
   local names = pandoc.List()
   for line in text:gmatch("[^\n]+") do
@@ -45,12 +45,11 @@ local function gist(text)
       end
     end
   end
-  if #names > 0 then
-    return ": <code>" .. table.concat(names, ", ", 1, math.min(#names, 4)) .. (#names > 4 and ", …" or "") .. "</code>"
-  end
-  return text:find("figure%(") and " for the figure" or text:find("table%(") and " for the table"
-    or text:find("finding%(") and " for the finding" or text:find("say%(") and " for the text"
-    or text:find("agree%(") and " for the check" or text:find("import ") and " for the imports" or ""
+  local shown = text:find("figure%(") and " for the figure" or text:find("table%(") and " for the table"
+    or text:find("finding%(") and " for the finding" or text:find("agree%(") and " for the check"
+    or text:find("say%(") and " for the text" or text:find("import ") and " to set up"
+  local listed = table.concat(names, ", ", 1, math.min(#names, 3)) .. (#names > 3 and ", …" or "")
+  return (shown or "") .. (#names > 0 and ": <code>" .. listed .. "</code>" or "")
 end
 
 local function folded(block)
@@ -63,7 +62,7 @@ local function folded(block)
   end
   local text = ""
   block:walk({ CodeBlock = function(cell) text = text .. cell.text .. "\n" end })
-  local labels = { solution = "Solution", parameters = "Parameters", drawing = "Code for the figure" }
+  local labels = { solution = "Solution", parameters = "Parameters" }
   local label = labels[kind] or (kind == "method" and "Method" or "Code") .. gist(text)
   local opening = ('<details class="%s"%s><summary>%s</summary>'):format(kind, kind == "method" and " open" or "", label)
   return between(opening, block.content, "</details>")
@@ -119,6 +118,7 @@ end
 
 local function numbered(block, kind)
   local caption = block.content:remove()
+  block = block:walk({ Figure = function(figure) return figure.content end }) -- pandoc would print the alt text below it
   if is_pdf then
     local parts = between("#numbered-" .. kind .. "[", block.content, "][") .. { caption }
     return parts .. { pandoc.RawBlock("typst", "] <" .. block.identifier .. ">") }
@@ -128,12 +128,14 @@ local function numbered(block, kind)
   return between(('<figure id="%s" class="%s">'):format(block.identifier, kind), parts, "</figure>")
 end
 
-local named = pandoc.List({ "cover", "title-block", "facts", "remember", "summary", "contents" })
+local named = pandoc.List({ "cover", "heading-block", "title-block", "facts", "remember", "summary", "contents" })
 
 local function div(block)
   local kind = block.classes[1] or ""
   if kind == "folded" then
     return folded(block)
+  elseif kind == "check" and code == "none" and (is_pdf or is_brief) then
+    return {}
   elseif kind:match("^numbered%-") then
     return numbered(block, kind:sub(10))
   elseif is_pdf and kind == "part" then

@@ -21,7 +21,7 @@ for (const block of all("div.sourceCode")) {
 }
 
 const dialog = document.querySelector("body > dialog");
-dialog.onclick = (event) => event.target === dialog && dialog.close();
+dialog.addEventListener("click", (event) => event.target === dialog && dialog.close());
 for (const image of all("figure img")) {
   const enlarge = button("enlarge", () => {
     dialog.querySelector("div").replaceChildren(image.cloneNode());
@@ -50,8 +50,8 @@ if (nav) {
   };
   const reveal = () => (nav.scrollTop = current.offsetTop - nav.clientHeight / 2);
   nav.classList.add("follows");
-  nav.onclick = (event) => event.target.closest("a") && nav.togglePopover(false);
-  nav.ontoggle = reveal;
+  nav.addEventListener("click", (event) => event.target.closest("a") && nav.togglePopover(false));
+  nav.addEventListener("toggle", reveal);
   addEventListener("scroll", follow, { passive: true });
   follow();
 }
