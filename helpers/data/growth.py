@@ -44,7 +44,7 @@ class _Grown(Ratings):
 def grow(old: Ratings, new: Ratings) -> tuple[Ratings, News]:
     """The two tables as one, where a new rating replaces an old one of the same pair. Times need `old` to have them."""
     runs, gone = vars(old).get("_pieces") or ([tuple(getattr(old, name) for name in COLUMNS)], np.zeros(0, int))
-    if new.user_ids is not old.user_ids:
+    if new.user_ids is not old.user_ids and not all(counts.all() for counts in new.counts):
         new = new.compact(keep_described=True)
     if (twice := pd.Index(_pairs(new.user_codes, new.item_codes)).duplicated("last")).any():
         new = new.take(~twice)

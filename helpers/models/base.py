@@ -12,6 +12,7 @@ from helpers import checks
 from helpers.checks import InputError
 from helpers.data.growth import News, grow
 from helpers.data.ratings import Ratings
+from helpers.fast.compute import blocks
 from helpers.models.archive import Reader
 from helpers.models.estimator import Estimator
 from helpers.models.fold_in import Prior, usual_prior
@@ -20,6 +21,8 @@ from helpers.models.pairs import Pairs, ask, by_id, read_pairs, with_ratings
 from helpers.models.parts import Parts
 from helpers.models.refit import given_to, is_built_in, refitted, remembering
 from helpers.reading.load import as_ratings
+
+LEARNT_AT_ONCE = 2**16  # new ratings; it bounds the memory that an update takes
 
 
 class DivergenceError(InputError):
@@ -73,15 +76,17 @@ class Model(Estimator):
         old = given_to(self)
         if isinstance(new_ratings, Ratings | pd.DataFrame) and not len(new_ratings):
             return self
-        train, news = grow(old, by_id(old, as_ratings(new_ratings)))
-        if not is_built_in(self) or len(train) > 2 * len(old) or not self._can_learn():
-            model = refitted(self, train)
+        new = by_id(old, as_ratings(new_ratings))
+        if not is_built_in(self) or len(new) > len(old) or not self._can_learn():
+            model = refitted(self, grow(old, new)[0])
         else:
-            self._noise  # noqa: B018  (measured before the ratings change)
             model = copy.copy(self)
-            vars(model).update(self._parts().padded(train.grid), _train=train)
-            model._learn(news)
-            model._finish(train)
+            model._noise = self._noise  # measured before the ratings change
+            for rows in blocks(len(new), LEARNT_AT_ONCE):
+                train, news = grow(model.train, new if len(new) <= LEARNT_AT_ONCE else new[rows])
+                vars(model).update(model._parts().padded(train.grid), _train=train)
+                model._learn(news)
+                model._finish(train)
         self.__dict__ = vars(model)
         return self
 
