@@ -12,12 +12,16 @@ import pandas as pd
 from helpers import checks
 from helpers.checks import InputError
 from helpers.data.ratings import Ratings
+from helpers.evaluation.list_metrics import evaluate_lists
 from helpers.evaluation.scores import Score, compare, evaluate
 from helpers.evaluation.splits import Split
 from helpers.fast.compute import progress
+from helpers.lists.recommend import recommend
 from helpers.models.base import Model
 from helpers.models.pairs import seconds
 from helpers.reading.load import as_ratings
+
+MOST_LISTS = 2000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,6 +63,19 @@ class Backtest:
             for name, score in self.scores.items()
         }
         return pd.DataFrame.from_dict(rows, "index").rename_axis("model")
+
+    def evaluate_lists(self, name: str, n: int = 10, **options: Any) -> pd.DataFrame:
+        """Each returning user's hits, nDCG and recall, averaged over the periods. The options are `recommend`'s.
+
+        In a period with more than `MOST_LISTS` such users, that many are drawn.
+        """
+        periods = []
+        for model, (train, test) in zip(self.fitted[checks.one_of("model", name, self.fitted)], self.splits):
+            back = train.user_ids.intersection(test.user_ids[test.by_user.counts > 0])
+            users = back[np.random.default_rng(self.seed).permutation(len(back))[:MOST_LISTS]]
+            lists = recommend(model, users, n, train=train, **options)
+            periods.append(evaluate_lists(lists, train, test, n, per_user=True))
+        return pd.concat(periods).groupby(level="user").mean()
 
     def __repr__(self) -> str:
         return f"{self.how}\n{self.summary.to_string(formatters={'behind_best': format})}"

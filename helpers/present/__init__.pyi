@@ -1,10 +1,12 @@
 from .explorer import Explorer as Explorer
+from .export import Export as Export
 from .figures import BLUE as BLUE
 from .figures import GREEN as GREEN
 from .figures import GREY as GREY
 from .figures import ORANGE as ORANGE
 from .figures import PURPLE as PURPLE
 from .figures import RED as RED
+from .figures import date_axis as date_axis
 from .figures import figure as figure
 from .figures import label_points as label_points
 from .figures import log_axis as log_axis
@@ -17,7 +19,7 @@ from .outputs import record as record
 from .outputs import say as say
 from .outputs import table as table
 from .parameters import expect as expect
-from .spreadsheet import save_table as save_table
+from .personal import own_ratings as own_ratings
 from .words import called as called
 from .words import change as change
 from .words import count as count

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 import seaborn as sns
-from matplotlib import ticker
+from matplotlib import dates, ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
@@ -80,6 +80,12 @@ def log_axis(axes: Axes, which: str = "x") -> None:
     )
     axis.set_major_formatter("{x:,.10g}")
     axis.set_minor_locator(ticker.NullLocator())
+
+
+def date_axis(axes: Axes) -> None:
+    """A few short dates along the bottom."""
+    axes.xaxis.set_major_locator(locator := dates.AutoDateLocator(minticks=2, maxticks=5))
+    axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
 
 
 def plot_intervals(axes: Axes, estimates: Mapping[str, Estimate], label: str, zero: bool = True) -> None:

@@ -20,7 +20,8 @@ def plain(text: Any) -> str:
         # MathJax pairs dollars and brackets only within one element.
         return f"<span>&#{ord(mark[0])};</span>" if mark[0] in "$\\" else f"&#{ord(mark[0])};"
 
-    return re.sub(r"[!-+\-./:-@\[-`{-~]", escaped, re.sub(r"[\s\x00-\x1f]+", " ", str(text)))
+    marks = r"(?i)[!-+\-./:-@\[-`{-~]|\b(?=(chapters?|figure|table) \d)\w"  # nor as a reference to a chapter
+    return re.sub(marks, escaped, re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", str(text)))
 
 
 def called(ratings: Ratings) -> str:
