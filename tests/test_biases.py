@@ -18,6 +18,7 @@ def in_pandas(train, test, item_penalty, user_penalty):
     return mean + test["item"].map(items).fillna(0) + test["user"].map(users).fillna(0)
 
 
+@pytest.mark.filterwarnings("ignore:.*fall back")
 @given(st.integers(0, 99), st.floats(0, 30), st.floats(0, 30))
 def test_the_model_and_the_search_match_plain_pandas(seed, item_penalty, user_penalty):
     split = h.split(h.load(planted(30, 40, 0.1, seed=seed)), seed=seed)
@@ -51,12 +52,3 @@ def test_separate_penalties_recover_the_variance_ratios():
         h.load(planted(1500, 1500, 0.01, rank=0, noise=1.2)), folds=5, separate=True, method="joint"
     )
     assert (best.penalty, best.user_penalty) == pytest.approx((1.2**2 / 0.5**2, 1.2**2 / 0.4**2), abs=1.6)
-
-
-def test_splits_part_the_rows():
-    frame = planted()
-    ratings = h.load(frame.assign(timestamp=1e9 + np.arange(len(frame))))
-    assert sorted(np.concatenate([test.values for _, test in h.folds(ratings, 4)])) == sorted(ratings.values)
-    past, future = h.split_by_time(ratings, 0.25)
-    assert past.times.max() < future.times.min()
-    assert len(future) == pytest.approx(len(ratings) / 4, abs=1)

@@ -1,13 +1,13 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import helpers as h
-from helpers.evaluation.scores import Score
-from helpers.present.words import versus
+from helpers.evaluation.bootstrap import bootstrap
 
 
 def score(errors, users):
-    return Score(errors, users.astype(np.int32), *np.zeros((2, len(errors)), bool))
+    return h.evaluate(errors, pd.DataFrame({"user": users, "item": np.arange(len(users)), "rating": 0}))
 
 
 def test_the_interval_matches_a_naive_resampling_of_users():
@@ -26,10 +26,21 @@ def test_the_interval_matches_a_naive_resampling_of_users():
 def test_verdicts_follow_the_interval():
     users, errors = np.arange(200), np.random.default_rng(0).normal(size=200)
     good, bad, other = (score(each, users) for each in (errors, 2 * errors, errors[::-1]))
-    assert versus(h.compare(good, bad), "X").startswith("beats X")
-    assert versus(h.compare(bad, good), "X").startswith("trails X")
-    assert versus(h.compare(good, other), "X").startswith("cannot be told apart")
-    assert versus(h.compare(good, good), "X") == "ties with X"
-    assert "cannot be compared" in versus(h.compare(good.on(users < 1), bad.on(users < 1)), "X")
-    with pytest.raises(ValueError, match="different rows"):
-        h.compare(good, bad.on(users > 0))
+    assert [h.compare(*pair).sign for pair in [(good, bad), (bad, good), (good, other), (good, good)]] == [1, -1, 0, 0]
+    assert "too few to tell" in repr(h.compare(good.on(users < 5), bad.on(users < 5)))
+
+
+def test_the_interval_covers_the_true_rmse_though_users_differ():
+    rng, users = np.random.default_rng(0), np.repeat(np.arange(300), 8)
+    intervals = [
+        bootstrap(users, errors**2, errors, lambda squares, _: np.sqrt(squares), seed=1)
+        for errors in (rng.normal(0, 0.6, len(users)) + rng.normal(0, 0.8, 300)[users] for _ in range(150))
+    ]
+    assert 0.9 <= np.mean([low < 1 < high for _, low, high in intervals]) <= 0.99
+
+
+def test_figures_for_each_user_are_paired_by_id():
+    first = pd.Series(np.random.default_rng(0).random(50))
+    assert h.compare(first, (first - 0.1)[::-1]) == pytest.approx((0.1, 0.1, 0.1))
+    with pytest.raises(ValueError, match="different users"):
+        h.compare(first, first[1:])

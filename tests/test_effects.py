@@ -33,7 +33,8 @@ def test_planted_effects_are_recovered():
     assert np.diff(model.values_of("genre").iloc[0]) == pytest.approx([0.4] * 3, abs=0.2)
     found = model.values_of("taste").to_numpy()
     assert np.corrcoef(np.diff(found).ravel(), np.diff(tastes).ravel())[0, 1] > 0.9
-    assert np.corrcoef(model.values_of("drift").reset_index().to_numpy().T)[0, 1] > 0.85
+    drift = model.values_of("drift")["drift"]
+    assert np.corrcoef(drift.index.astype(int), drift)[0, 1] > 0.85
     assert model.penalties["mood"] == pytest.approx(0.5**2 / 0.4**2, rel=0.3)
     assert h.evaluate(model, test).rmse < 0.58
 

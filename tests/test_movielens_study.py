@@ -5,6 +5,7 @@ from support import planted, real, reference
 import helpers as h
 from helpers.studies import movielens, pruning_sweep
 from helpers.studies.pruning import prune
+from helpers.studies.scoring import both_ways, study_score
 
 NAMES = ["sample", *(pytest.param(name, marks=pytest.mark.real_data) for name in ["ml-100k", "ml-10m"])]
 
@@ -41,7 +42,7 @@ def test_partitions_are_rs(case):
 
 def test_effects_and_their_nas(case):
     study, r = case
-    table = movielens.both_ways(movielens.unshrunk_results(study.split()))
+    table = both_ways(movielens.unshrunk_results(study.split()))
     assert list(table.iloc[:, 0]) == exactly(
         [r["rmse_table"][name] for name in ["naive", "movie_effect_na_rm", "movie_and_user"]]
     )
@@ -63,13 +64,13 @@ def test_every_lambda_of_every_search(case):
 
 def test_validation_both_ways(case):
     study, r = case
-    final = movielens.score(movielens.tuned(study.split(study.by_percentile))[0], study.validation)
+    final = study_score(movielens.tuned(study.split(study.by_percentile))[0], study.validation)
     assert final.on(final.known).rmse == exactly(r["final"]["validation_rmse"])
     assert final.unknown_rows == r["final"]["validation_rows_dropped"]
     assert final.rmse == exactly(r["validation_comparison"]["pruned"]["all_rows"])
     expected = r["validation_comparison"]["unpruned_refit_on_all_edx"]
     refit = h.Biases(expected["lambda"]).fit(study.edx)
-    assert movielens.score(refit, study.validation).rmse == exactly(expected["all_rows"])
+    assert study_score(refit, study.validation).rmse == exactly(expected["all_rows"])
     assert h.evaluate(refit, study.validation).rmse == exactly(expected["all_rows_clipped"])
 
 

@@ -8,7 +8,9 @@ import pandas as pd
 
 from helpers.data.ids import as_text, locate, natural
 from helpers.data.ratings import Ratings
-from helpers.fast.compute import blocks, compiled, group_counts, in_parallel, pick
+from helpers.fast.compute import group_counts, pick
+from helpers.fast.jit import compiled
+from helpers.fast.threads import blocks, in_parallel
 
 COLUMNS = ("user_codes", "item_codes", "values", "times")
 

@@ -12,7 +12,7 @@ from helpers import checks
 from helpers.checks import InputError
 from helpers.data.growth import News, grow
 from helpers.data.ratings import Ratings
-from helpers.fast.compute import blocks
+from helpers.fast.threads import blocks
 from helpers.models.archive import Reader
 from helpers.models.estimator import Estimator
 from helpers.models.fold_in import Prior, usual_prior

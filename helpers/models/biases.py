@@ -9,7 +9,9 @@ import pandas as pd
 from helpers import checks
 from helpers.data.growth import News
 from helpers.data.ratings import Ratings
-from helpers.fast.compute import group_sums, serial_blas, vectorised
+from helpers.fast.compute import group_sums
+from helpers.fast.jit import vectorised
+from helpers.fast.threads import serial_blas
 from helpers.models.base import Model
 
 METHODS = ["in turn", "joint", "independent", "items only"]

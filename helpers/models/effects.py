@@ -12,7 +12,7 @@ from helpers import checks
 from helpers.checks import InputError
 from helpers.data.growth import News
 from helpers.data.ratings import Ratings
-from helpers.fast.compute import in_parallel, progress
+from helpers.fast.threads import in_parallel, progress
 from helpers.models.archive import Reader
 from helpers.models.grouped_effect import GroupedEffect, genre_shares
 from helpers.models.groupings import GROUPINGS

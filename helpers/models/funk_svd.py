@@ -7,7 +7,9 @@ import numpy as np
 
 from helpers import checks
 from helpers.data.ratings import Ratings
-from helpers.fast.compute import in_parallel, pick, progress, vectorised
+from helpers.fast.compute import pick
+from helpers.fast.jit import vectorised
+from helpers.fast.threads import in_parallel, progress
 from helpers.models.archive import Reader
 from helpers.models.base import DivergenceError
 from helpers.models.residual import ResidualModel

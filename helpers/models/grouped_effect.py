@@ -8,7 +8,8 @@ import pandas as pd
 
 from helpers import checks
 from helpers.data.ratings import Ratings
-from helpers.fast.compute import compiled, pick
+from helpers.fast.compute import pick
+from helpers.fast.jit import compiled
 from helpers.models.archive import Reader
 from helpers.models.groupings import Grouping
 from helpers.models.nudge import Term

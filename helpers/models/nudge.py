@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from helpers.data.growth import News
-from helpers.fast.compute import serial_blas
+from helpers.fast.threads import serial_blas
 from helpers.models.parts import Parts
 
 

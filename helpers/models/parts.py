@@ -8,7 +8,8 @@ import pandas as pd
 from helpers.checks import InputError
 from helpers.data.ids import ById, locate
 from helpers.data.ratings import Ratings
-from helpers.fast.compute import blocks, in_parallel, vectorised
+from helpers.fast.jit import vectorised
+from helpers.fast.threads import blocks, in_parallel
 from helpers.models.pairs import Pairs
 
 

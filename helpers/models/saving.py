@@ -6,15 +6,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-import helpers
 from helpers import checks
 from helpers.checks import InputError
 from helpers.data.ratings import Ratings
 from helpers.models import archive
 from helpers.models.base import Model
+from helpers.models.bayesian.model import BayesianMF
+from helpers.models.biases import Biases
+from helpers.models.effects import Effects
+from helpers.models.funk_svd import FunkSVD
+from helpers.models.global_mean import GlobalMean
 from helpers.models.refit import is_built_in
+from helpers.models.sgd_mf import SgdMF
+from helpers.models.truncated_svd import TruncatedSVD
 
-KINDS = ["Model", "GlobalMean", "Biases", "Effects", "TruncatedSVD", "FunkSVD", "SgdMF", "BayesianMF"]
+KINDS = {kind.__name__: kind for kind in (Model, GlobalMean, Biases, Effects, TruncatedSVD, FunkSVD, SgdMF, BayesianMF)}
 DETAILS = {"title": "str", "year": "Int64", "genres": "str"}
 
 
@@ -59,7 +65,7 @@ def _recipe(value: Any) -> Any:
 
 def _built(recipe: dict[str, Any]) -> Model:
     arguments = {name: _built(each) if isinstance(each, dict) else each for name, each in recipe["arguments"].items()}
-    return getattr(helpers, checks.one_of("model", recipe["model"], KINDS))(**arguments)
+    return KINDS[checks.one_of("model", recipe["model"], KINDS)](**arguments)
 
 
 def _ratings(read: archive.Reader) -> Ratings:

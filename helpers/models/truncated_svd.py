@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse.linalg import svds
 
 from helpers.data.ratings import Ratings
-from helpers.fast.compute import serial_blas
+from helpers.fast.threads import serial_blas
 from helpers.models.archive import Reader
 from helpers.models.residual import ResidualModel
 
