@@ -36,6 +36,13 @@ def product(tall: np.ndarray, small: np.ndarray, exact: bool = False) -> np.ndar
     return result
 
 
+def aligned_zeros(*shape: int) -> np.ndarray:
+    """Single-precision zeros that begin on a cache line, as a load that straddles two takes twice as long."""
+    size = int(np.prod(shape))
+    spare = np.zeros(size + 16, np.float32)
+    return spare[-spare.ctypes.data % 64 // 4 :][:size].reshape(shape)
+
+
 def balanced_blocks(starts: np.ndarray) -> list[slice]:
     """Blocks of rows with about equal work in each, where a row itself costs as much as 20 of its ratings."""
     work = starts + 20 * np.arange(len(starts))

@@ -8,13 +8,18 @@ import numpy as np
 
 from helpers import checks
 from helpers.data.ratings import Ratings
+from helpers.fast.algebra import aligned_zeros
 from helpers.fast.compute import blocks, compiled, in_parallel, progress, vectorised
 from helpers.models.base import DivergenceError, Model
+from helpers.models.hedge import Hedge, hold
+from helpers.models.newcomers import with_newcomers
+from helpers.models.pairs import Pairs
+from helpers.models.parts import Parts
 
 GRID = 8  # user blocks, and item blocks; the cells on one diagonal share no row, so they can run at once
 TILE = 512  # users visited together, so that their rows stay in the cache
 SHARED_FROM = 500_000  # ratings; below this a diagonal is too short to share between threads
-WATCHED_SHARE, MOST_WATCHED = 0.05, 50_000
+MOST_WATCHED = 50_000
 START_SD = 0.03
 EFFECT_RATE, EFFECT_PENALTY = np.float32(0.3), np.float32(3)
 LARGEST_ERROR = np.float32(5)  # standard deviations; one wild rating must not throw a row
@@ -44,6 +49,7 @@ class SgdMF(Model):
     epochs: int | None = None
     seed: int = 1
     history: list[float] = field(init=False)  # the RMSE on the slice after each epoch
+    trust: float = field(init=False)  # its share of each prediction; the rest is from shrunken effects
 
     def _check(self) -> None:
         checks.whole("rank", self.rank, 1)
@@ -58,7 +64,8 @@ class SgdMF(Model):
         )
         penalty, epochs = penalty if self.penalty is None else self.penalty, self.epochs or round(usual_epochs)
         rng, sd = np.random.default_rng(self.seed), train.sd or 1e-12
-        starts, rows = _arrange(train, sd, rng)
+        held = hold(train, MOST_WATCHED, rng)
+        starts, rows = _arrange(train, held, sd, rng)
         cells, watched = np.split(rows, starts[1:-1])[:-1], rows[starts[-2] :]
         counts = train.by_user.counts, train.by_item.counts
         users, items = (_start(count, self.rank + 1, rng) for count in counts)
@@ -77,10 +84,17 @@ class SgdMF(Model):
                     f"SgdMF diverged in epoch {len(self.history) + 1} at rate={self.rate}. Lower the rate."
                 )
             self.history.append(float(sd * np.sqrt(learn(0, watched) / max(len(watched), 1))))
+
+        def parts() -> Parts:
+            effects = (sd * side[:, 0].astype(float) for side in (users, items))
+            return Parts(train.mean, *effects, users[:, 1:] * np.float32(sd), items[:, 1:].copy())
+
+        hedge = Hedge(train, held, parts().predict(Pairs(train.user_codes[held], train.item_codes[held])))
         for share in (0.4, 0.2, 0.1):
             learn(share * min(self.rate, 0.05), watched)
-        self.user_effects, self.item_effects = (sd * side[:, 0].astype(float) for side in (users, items))
-        self.user_factors, self.item_factors = users[:, 1:] * np.float32(sd), items[:, 1:].copy()
+        hedge.learn_held(train)
+        self.trust = hedge.trust
+        vars(self).update(with_newcomers(hedge.mix(parts()), train)._asdict())
 
     def _rates(self, epochs: int) -> Iterator[float]:
         for epoch in range(epochs):
@@ -93,16 +107,13 @@ class SgdMF(Model):
 
 def _start(counts: np.ndarray, width: int, rng: np.random.Generator) -> np.ndarray:
     """Small random rows (effect, factors) that begin on a cache line; zeros for whoever has no ratings."""
-    spare = np.empty(len(counts) * width + 16, np.float32)
-    rows = spare[-spare.ctypes.data % 64 // 4 :][: len(counts) * width].reshape(-1, width)
-    rng.random(out=rows, dtype=np.float32)
-    rows -= 0.5
-    rows *= START_SD * 12**0.5
-    rows[:, 0] = rows[counts == 0] = 0
+    rows = aligned_zeros(len(counts), width)
+    rows[counts > 0] = (rng.random((np.count_nonzero(counts), width), np.float32) - 0.5) * (START_SD * 12**0.5)
+    rows[:, 0] = 0
     return rows
 
 
-def _arrange(train: Ratings, sd: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def _arrange(train: Ratings, watched: np.ndarray, sd: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Where each cell starts, and the standardised ratings: cell by cell along each diagonal, then the slice."""
     n_users, n_items = train.grid
     tiles_each = -(-n_users // (GRID * TILE))
@@ -112,8 +123,6 @@ def _arrange(train: Ratings, sd: float, rng: np.random.Generator) -> tuple[np.nd
     user_blocks, within = np.divmod(user_tiles, tiles_each)
     places = (user_blocks[:, None] - np.arange(GRID)) % GRID * GRID + user_blocks[:, None]
     places = (places * tiles_each + within[:, None]).astype(np.uint32)  # of a user's ratings in each item block
-    watched = np.zeros(len(train), bool)
-    watched[rng.choice(len(train), min(int(WATCHED_SHARE * len(train)), MOST_WATCHED), replace=False)] = True
     rows = np.empty(len(train), ROW)
     codes = train.user_codes, train.item_codes
     starts = _sort(*codes, train.values, train.mean, sd, places, item_blocks, watched, GRID**2 * tiles_each, rows)

@@ -6,19 +6,23 @@ arrays of that stage have the lane as their last axis.
 
 import numpy as np
 
+from helpers.fast.algebra import aligned_zeros
 from helpers.fast.compute import compiled
-from helpers.models.bayesian.lanes import LANES, aligned_zeros, inverse_root, load, repeat, store
+from helpers.models.bayesian.lanes import LANES, inverse_root, load, repeat, store
 
 CHUNK = 64  # ratings gathered at a time, so that they stay in the cache
 
 
 def as_partners(vectors: np.ndarray, precisions: np.ndarray) -> np.ndarray:
-    """Each row as the other side's regressions need it: (1, factors, -effect), weighted, and padded to whole lanes."""
+    """Each row as the other side's regressions need it: (1, factors, -effect), weighted, and padded to whole lanes.
+
+    A last row of zeros is the partner of ratings that are held out.
+    """
     size = vectors.shape[1]
     weights = np.sqrt(precisions)
-    rows = aligned_zeros(len(vectors), (size // LANES + 1) * LANES)
-    np.multiply(vectors, weights[:, None], out=rows[:, :size])
-    rows[:, size], rows[:, 0] = -rows[:, 0], weights
+    rows = aligned_zeros(len(vectors) + 1, (size // LANES + 1) * LANES)
+    np.multiply(vectors, weights[:, None], out=rows[:-1, :size])
+    rows[:, size], rows[:-1, 0] = -rows[:, 0], weights
     return rows
 
 

@@ -8,7 +8,6 @@ import operator
 from typing import Any, cast
 
 import numba
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils, codegen
@@ -26,13 +25,6 @@ class _Lanes(types.Type):
 
 _LANES = _Lanes("lanes")
 register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
-
-
-def aligned_zeros(*shape: int) -> np.ndarray:
-    """Single-precision zeros that begin on a cache line, as a load that straddles two takes twice as long."""
-    size = int(np.prod(shape))
-    spare = np.zeros(size + 16, np.float32)
-    return spare[-spare.ctypes.data % 64 // 4 :][:size].reshape(shape)
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:

@@ -2,23 +2,30 @@
 
 import copy
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from statistics import NormalDist
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from helpers import checks
+from helpers.data.growth import News
 from helpers.data.ratings import Ratings
-from helpers.fast.compute import progress, serial_blas
+from helpers.fast.compute import group_sums, progress, serial_blas
 from helpers.fast.patterns import one_row
+from helpers.models.bayesian.features import Features
 from helpers.models.bayesian.posterior import Posterior
+from helpers.models.bayesian.ranges import measure_reach, reach_at
 from helpers.models.bayesian.sampler import Sampler
 from helpers.models.fold_in import Prior
-from helpers.models.pairs import Pairs, ask
+from helpers.models.hedge import Hedge, hold
+from helpers.models.newcomers import regress, with_newcomers
+from helpers.models.nudge import spread, typical
+from helpers.models.pairs import Pairs, ask, pairs_of, strangers
+from helpers.models.parts import pad
 from helpers.models.timed import TimedModel
 
-KEPT_DRAWS = 16  # of the item side, for new users
+MOST_HELD, HELD_DRAWS = 10_000, 0.4  # ratings, and the share of the averaged draws that are made without them
 # From this many ratings up: rank, features, draws. A rank 2 below a multiple of 8 wastes no part of a tile.
 DEFAULTS = [(3e6, (62, 256, 50)), (3e5, (30, 128, 100)), (5e4, (22, 128, 100)), (0, (22, 128, 70))]
 THIN_RANK = 22  # for data with few ratings to each user and item
@@ -49,6 +56,7 @@ class BayesianMF(TimedModel):
     times: bool = True
     own_noise: bool = True
     seed: int = 1
+    trust: float = field(init=False)  # its share of each prediction; the rest is from shrunken effects
 
     def _check(self) -> None:
         for name, least in {"rank": 1, "features": 0, "draws": 1}.items():
@@ -76,87 +84,119 @@ class BayesianMF(TimedModel):
             yield draws
 
     def _sample(self, train: Ratings, pauses: Collection[int]) -> Iterator[int]:
-        rank, features, draws = self.settings(train)
-        self._sd = train.sd or 1e-12
-        burn_in = min(max(8, draws // 10), draws - 1)
-        kept = set(np.linspace(draws - 1, burn_in, KEPT_DRAWS).round())
+        (rank, features, draws), rng = self.settings(train), np.random.default_rng(self.seed)
+        burn_in = min(max(8, draws // 10), draws * 2 // 3)
+        last_held = burn_in + 1 + int(HELD_DRAWS * (draws - burn_in - 1))
+        held = hold(train, MOST_HELD, rng)
+        unseen = train.take(held)
+        pairs = pairs_of(train, unseen)
         with serial_blas():
-            sampler = Sampler(train, self._sd, rank, features, self.details, self.times, self.own_noise, self.seed)
-            totals = Posterior(sampler, max(64, 2 * rank + 2))
-            self._describe = sampler.users.describe
-            self._kept: list[Prior] = []
-            for draw in progress(range(draws), "BayesianMF"):
+            sampler = Sampler(train, rank, features, self.details, self.times, self.own_noise, rng)
+            sampler.hold_out(held)
+            posterior = Posterior(sampler, train, max(64, 2 * rank + 2))
+            for done in progress(range(1, draws + 1), "BayesianMF"):
                 sampler.step()
-                if draw >= burn_in:
-                    totals.add(sampler)
-                if draw in kept:
-                    self._keep(sampler, train)
-                if draw >= burn_in and (draw + 1 in pauses or draw + 1 == draws):
-                    self._summarise(sampler, totals, train)
-                    yield draw + 1
+                if done <= burn_in:
+                    continue
+                posterior.add()
+                if done == last_held or (done < last_held and done in pauses):
+                    timed = sum(effect.predict(train, pairs) for effect in posterior.time_effects(1))
+                    hedge = Hedge(train, held, posterior.parts().predict(pairs) + timed)
+                    self._summarise(posterior, hedge, train)
+                    self._calibrate(train, pairs, unseen.values)
+                if done == last_held:
+                    sampler.hold_out(np.zeros_like(held))
+                    hedge.learn_held(train)
+                if done in pauses or done == draws:
+                    self._summarise(posterior, hedge, train)
+                    yield done
         for effect in self._timed:
             effect.layers = []
 
-    def _summarise(self, sampler: Sampler, totals: Posterior, train: Ratings) -> None:
-        sd, count = self._sd, totals.count
-        users, items = (factors * np.float32(sd**0.5) for factors in totals.product.mean())
-        user_effects, item_effects = (sd * total / count for total in totals.effects)
-        # Measure everything from the newcomers in the last rows, so that zero is the right value for an unknown id.
-        new_user, new_item = users[-1], items[-1]
-        self.user_factors, self.item_factors = users[:-1] - new_user, items[:-1] - new_item
-        self.mean = float(train.mean + user_effects[-1] + item_effects[-1] + new_user @ new_item)
-        self.user_effects = user_effects[:-1] - user_effects[-1] + self.user_factors @ new_item
-        self.item_effects = item_effects[:-1] - item_effects[-1] + self.item_factors @ new_user
-        self._noise = sd**2 * totals.noise / count
-        self._unsteadiness = [count / total for total in totals.steadiness]
-        self._doubt = [sd**2 * total / count for total in totals.doubt]
-        self._time_doubt = [sd**2 * total / count for total in totals.time_variances]
-        timed = [copy.copy(effect) for effect in sampler.time_effects]
-        for effect, total in zip(timed, totals.time_means):
-            effect.values = sd * total[None, :] / count
-        self._adopt(list(timed), train)
+    def _summarise(self, posterior: Posterior, hedge: Hedge, train: Ratings) -> None:
+        parts = with_newcomers(hedge.mix(posterior.parts()), train)
+        self.trust, (self._noise, unsteadiness) = hedge.trust, posterior.noise()
+        self._unsteadiness = [_or_else(each, counts, 1) for each, counts in zip(unsteadiness, train.counts)]
+        # To the usual doubt, a newcomer adds all that sets the others apart.
+        some = pairs_of(train, train[:: 1 + len(train) // MOST_HELD])
+        self._doubt = []
+        for doubt, counts, hidden in zip(posterior.doubts(), train.counts, _hiding(some)[1:]):
+            apart = np.square(parts.predict(some) - parts.predict(hidden)).mean()
+            self._doubt.append(_or_else(doubt, counts, np.average(doubt, weights=counts) + apart))
+        vars(self).update(parts._asdict())
+        vars(self).pop("_newcomers", None)
+        self._adopt(posterior.time_effects(hedge.trust), train)
+
+    def _calibrate(self, train: Ratings, pairs: Pairs, actual: np.ndarray) -> None:
+        """Measure how far held-out ratings miss: as they are, and as if the user, the item or both were new."""
+        fitted = copy.copy(self)._finish(train)
+        misses = (fitted._misses(hidden, actual) for hidden in _hiding(pairs))
+        self._reach = np.array([measure_reach(each) for each in misses])
 
     def interval(
         self, users: Any, items: Any = None, times: Any = None, level: float = 0.9
     ) -> tuple[np.ndarray, np.ndarray]:
         """The lower and upper ends between which each rating should fall with this probability."""
-        pairs = ask(self.train, users, items, times)
-        return central_interval(self._predict(pairs), self._variance(pairs), level, self.train.scale)
+        pairs, scale = ask(self.train, users, items, times), self.train.scale
+        new_user, new_item = strangers(self.train, pairs)
+        reach = np.array([reach_at(level, each) for each in self._reach])[new_user + 2 * new_item]
+        centres, reach = self._predict(pairs).clip(*scale), reach * np.sqrt(self._variance(pairs))
+        return (centres - reach).clip(*scale), (centres + reach).clip(*scale)
 
     def _variance(self, pairs: Pairs) -> np.ndarray:
         """Of a rating about its prediction: noise, plus doubt about the user, the item and the moment."""
         users, items = pairs.users, pairs.items
         variance = self._noise * self._unsteadiness[0][users] * self._unsteadiness[1][items]
         variance += self._doubt[0][users] + self._doubt[1][items]
-        for effect, doubt in zip(self._timed, self._time_doubt):
-            variance += doubt[effect.groups_of(self.train, pairs)]
-        return variance
+        return variance + sum(effect.doubt[effect.groups_of(self.train, pairs)] for effect in self._timed)
 
-    def _keep(self, sampler: Sampler, train: Ratings) -> None:
-        users, items, sd = sampler.users, sampler.items, self._sd
-        noises = sd**2 / (sampler.noise_precision * items.own_precisions[:-1])
-        covariance = sd**2 * np.linalg.inv(users.precision)
-        offsets = train.mean + sd * items.means[:-1, 0]
-        self._kept.append(Prior(offsets, items.means[:-1, 1:].copy(), noises, sd * users.weights, covariance))
+    def _misses(self, pairs: Pairs, actual: np.ndarray) -> np.ndarray:
+        """In standard deviations."""
+        return (actual - self._predict(pairs).clip(*self.train.scale)) / np.sqrt(self._variance(pairs))
+
+    def _learn(self, news: News) -> None:
+        vars(self).pop("_newcomers", None)
+        self._doubt, self._unsteadiness = (
+            [np.pad(each, (0, size + 1 - len(each)), "edge") for each, size in zip(sides, self.train.grid)]
+            for sides in (self._doubt, self._unsteadiness)
+        )
+        super()._learn(news)
+        for doubt, before, after in zip(self._doubt, news.before.counts, self.train.counts):
+            doubt[:-1] *= np.sqrt((pad(before, len(after)) + 1) / (after + 1))
+
+    @cached_property
+    def _newcomers(self) -> tuple[Features, np.ndarray, np.ndarray, np.ndarray]:
+        """A regression of the users' (effect, factors) on what they chose to rate, and the covariance left over."""
+        counts, parts = self.train.counts[0], self._parts()
+        vectors, counts = np.column_stack(parts[1::2])[counts > 0], counts[counts > 0]
+        with serial_blas():
+            features = Features(self.train.by_user.matrix()[self.train.counts[0] > 0], self.settings(self.train)[1])
+            constant, slopes = regress(features.rows, vectors, counts)
+            left = vectors - constant - features.rows @ slopes
+            return features, constant, slopes, spread(typical(left[:, 0], left[:, 1:], counts))
 
     def priors_for(self, items: np.ndarray) -> list[Prior]:
-        """One for each kept draw, with a mean that reflects which items the new user chose to rate."""
-        features = self._describe.of(one_row(items, self.train.grid[1]))[0]
-        usual, moment = self._usual_item[:-1], sum(doubt[-1] for doubt in self._time_doubt) / 2
-        return [
-            Prior(
-                kept.offsets + usual,
-                kept.item_factors,
-                kept.noise_variances + moment,
-                features @ kept.mean,
-                kept.covariance,
-            )
-            for kept in self._kept
-        ]
+        """Its mean reflects which items the new user chose to rate."""
+        (features, constant, slopes, covariance), parts = self._newcomers, self._parts()
+        mean = constant + features.of(one_row(items, self.train.grid[1]))[0] @ slopes
+        moment = sum(effect.doubt[-1] for effect in self._timed) / 2
+        noises = self._noise * self._unsteadiness[1][:-1] + self._doubt[1][:-1] + moment
+        return [Prior(parts.mean + parts.item_effects, parts.item_factors, noises, mean, covariance)]
+
+
+def _or_else(values: np.ndarray, counts: np.ndarray, new: float) -> np.ndarray:
+    """`new` for whoever has no ratings, and once more at the end for an unknown id."""
+    return np.append(np.where(counts > 0, values, new), new)
+
+
+def _hiding(pairs: Pairs) -> list[Pairs]:
+    """The pairs as they are, with the user unknown, with the item unknown, and with both."""
+    unknown = np.full_like(pairs.users, -1)
+    return [Pairs(users, items, pairs.times) for items in (pairs.items, unknown) for users in (pairs.users, unknown)]
 
 
 def central_interval(
     centres: np.ndarray, variances: np.ndarray, level: float, scale: tuple[float, float]
 ) -> tuple[np.ndarray, np.ndarray]:
-    reach = NormalDist().inv_cdf(0.5 + checks.share("level", level) / 2) * np.sqrt(variances)
+    reach = reach_at(level) * np.sqrt(variances)
     return (centres - reach).clip(*scale), (centres + reach).clip(*scale)

@@ -4,11 +4,11 @@ import numpy as np
 
 from helpers.data.ratings import Ratings
 from helpers.fast.compute import in_parallel, pick
-from helpers.models.bayesian.features import item_details
 from helpers.models.bayesian.side import Side
 from helpers.models.fold_in import USER_NOISE_SHAPE
 from helpers.models.grouped_effect import GroupedEffect
 from helpers.models.groupings import FINER_GROUPINGS, GROUPINGS
+from helpers.models.newcomers import item_details
 from helpers.models.pairs import Pairs
 from helpers.models.parts import Parts
 
@@ -33,27 +33,33 @@ class TimeEffect(GroupedEffect):
 
 
 class Sampler:
+    """Its sides have a row for each user and item with a rating, and for no others."""
+
     def __init__(
         self,
         train: Ratings,
-        sd: float,
         rank: int,
         features: int,
         details: bool,
         times: bool,
         own_noise: bool,
-        seed: int,
+        rng: np.random.Generator,
     ) -> None:
-        self._rng, self._own_noise, self._steps = np.random.default_rng(seed), own_noise, 0
-        self._pairs, self._values = Pairs(train.user_codes, train.item_codes), (train.values - train.mean) / sd
-        self.users = Side(train.by_user, rank + 1, features, [], self._rng)
-        described = item_details(train) if details else []
-        self.items = Side(train.by_item, rank + 1, features, described, self._rng)
+        self._rng, self._own_noise, self._steps, rated = rng, own_noise, 0, train.compact()
+        self.sd = train.sd or 1e-12
+        self._pairs, self._values = Pairs(rated.user_codes, rated.item_codes), (train.values - train.mean) / self.sd
+        self.users = Side(rated.by_user, rank + 1, features, [], rng)
+        self.items = Side(rated.by_item, rank + 1, features, item_details(rated) if details else [], rng)
         groupings = [grouping for grouping in TIME_GROUPINGS if times and not grouping.lacking(train)]
         self.time_effects = in_parallel(lambda grouping: TimeEffect(grouping, train), groupings)
         self.noise_precision = 1.5
         self._time_total = np.zeros(len(train) if groupings else 1)
         self._aim()
+
+    def hold_out(self, held: np.ndarray) -> None:
+        """From now on, learn from all the ratings but those of this mask."""
+        self._held = np.flatnonzero(held)
+        in_parallel(lambda side: side.hold_out(held), (self.users, self.items))
 
     def step(self) -> None:
         """Draw everything once, each part given all the others."""
@@ -66,7 +72,7 @@ class Sampler:
             if self._own_noise:
                 side.draw_own_precisions(shape, self.noise_precision, rng)
         squares = (users.own_precisions * users.squared_errors).sum()
-        self.noise_precision = min(rng.gamma(1 + len(self._values) / 2, 1 / (1 + squares / 2)), MOST_NOISE_PRECISION)
+        self.noise_precision = min(rng.gamma(1 + users.counts.sum() / 2, 1 / (1 + squares / 2)), MOST_NOISE_PRECISION)
         if self.time_effects:
             self._draw_time_effects()
         self._steps += 1
@@ -80,6 +86,7 @@ class Sampler:
         unexplained = self._values - Parts(0.0, *effects, *factors).predict(self._pairs)
         weights = pick(self.users.own_precisions * np.float64(self.noise_precision), self._pairs.users)
         weights *= pick(self.items.own_precisions, self._pairs.items)
+        weights[self._held] = 0
         residuals = unexplained - self._time_total
         for effect in self.time_effects:
             effect.draw(residuals, weights, self._rng)
@@ -88,4 +95,5 @@ class Sampler:
 
     def _aim(self) -> None:
         targets = (self._values - self._time_total).astype(np.float32)
-        self.users.targets, self.items.targets = pick(targets, self.users.order), pick(targets, self.items.order)
+        for side in self.users, self.items:
+            side.targets = pick(targets, side.layout.order)

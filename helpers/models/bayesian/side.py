@@ -5,64 +5,52 @@ from scipy.linalg import solve_triangular
 
 from helpers.data.layout import Layout
 from helpers.fast.algebra import balanced_blocks, gram, product
-from helpers.fast.compute import in_parallel
+from helpers.fast.compute import in_parallel, pick
 from helpers.models.base import DivergenceError
 from helpers.models.bayesian.features import Features
 from helpers.models.bayesian.gibbs import as_partners, draw_rows
 
-MOST_FEATURE_CELLS = 2**26  # bounds the memory for finding features, when there are very many users or items
-
 
 class Side:
-    """vector ~ Normal(features · weights, precision⁻¹), where a vector is (effect, factors)
-
-    One row is added at the end for a newcomer, who has no ratings and so shows what the prior alone expects.
-    """
+    """vector ~ Normal(features · weights, precision⁻¹), where a vector is (effect, factors)"""
 
     targets: np.ndarray  # what the vectors are to explain, in this side's order
 
     def __init__(
         self, layout: Layout, size: int, n_features: int, details: list[np.ndarray], rng: np.random.Generator
     ) -> None:
-        rows, rated = layout.grid[0] + 1, layout.matrix()
-        rated.resize(rows, layout.grid[1])
-        self.starts, self.order, self.partners = (
-            rated.indptr.astype(np.int64),
-            layout.order,
-            rated.indices.view(np.uint32),
-        )
-        self.counts = np.diff(self.starts)
-        self._unrated = np.flatnonzero(self.counts == 0)
-
-        self.describe = Features(rated, min(n_features, MOST_FEATURE_CELLS // max(layout.grid)))
-        self._features = np.hstack(
-            [self.describe.of(rated), *(np.pad(family, ((0, 1), (0, 0))) for family in details)], dtype=np.float32
-        )
-        self._families = self.describe.families
+        self.layout, rows = layout, layout.grid[0]
+        features = Features(layout.matrix(), n_features)
+        self._features, self._families = np.hstack([features.rows, *details], dtype=np.float32), features.families
         for family in details:
             self._families = np.append(self._families, [self._families[-1] + 1] * family.shape[1])
-        self._feature_gram = gram(self._features[self.counts > 0])
+        self._feature_gram = gram(self._features)
         self._penalties = np.full(len(self._families), 10.0)
 
         self.weights, self.precision = np.zeros((len(self._families), size)), 10 * np.eye(size)
-        self.vectors = np.zeros((rows, size), np.float32)
-        self.vectors[self.counts > 0] = 0.1 * rng.standard_normal((rows - len(self._unrated), size), np.float32)
+        self.vectors = 0.1 * rng.standard_normal((rows, size), np.float32)
         self.means = self.vectors.copy()
         self.own_precisions, self.squared_errors = np.ones(rows, np.float32), np.zeros(rows)
-        self._blocks = balanced_blocks(self.starts)
+        self._blocks = balanced_blocks(layout.starts)
         self._streams = rng.spawn(len(self._blocks))
+
+    def hold_out(self, held: np.ndarray) -> None:
+        """From now on, learn from all the ratings but those of this mask."""
+        layout = self.layout
+        self._partners = layout.partners().view(np.uint32)
+        self._partners[pick(held, layout.order)] = layout.grid[1]
+        self.counts = layout.counts - np.bincount(layout.codes[held], minlength=layout.grid[0])
 
     def draw_prior(self, rng: np.random.Generator) -> None:
         """The Normal-Wishart step, and then a penalty for each family of features."""
         size = self.vectors.shape[1]
-        self.vectors[self._unrated] = 0  # rows with no ratings say nothing about the prior
         root = np.linalg.cholesky(
             self._feature_gram * (1 + 1e-5 * np.eye(len(self._families))) + np.diag(self._penalties)
         )
         explained = _solve(root, gram(self._features, self.vectors))
         scatter = np.linalg.cholesky(gram(self.vectors) - explained.T @ explained + np.eye(size))
         # Bartlett's decomposition gives a square root of the Wishart draw.
-        freedom = len(self.counts) - len(self._unrated) + size
+        freedom = len(self.vectors) + size
         bartlett = np.tril(rng.standard_normal((size, size)), -1) + np.diag(
             np.sqrt(rng.chisquare(freedom - np.arange(size)))
         )
@@ -81,7 +69,7 @@ class Side:
         def draw(block: int) -> None:
             rows = self._blocks[block]
             self._streams[block].standard_normal(out=self.vectors[rows], dtype=np.float32)
-            ratings = self.starts[rows.start : rows.stop + 1], self.partners, self.targets
+            ratings = self.layout.starts[rows.start : rows.stop + 1], self._partners, self.targets
             prior = precisions[rows], precision, self._features[rows] @ pull
             results = self.vectors[rows], self.means[rows], self.squared_errors[rows]
             draw_rows(*ratings, partners, *prior, *results)

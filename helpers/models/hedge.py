@@ -1,0 +1,57 @@
+"""Falling back on shrunken effects, as far as held-out training ratings say that a richer model is no better."""
+
+import numpy as np
+
+from helpers.data.ratings import Ratings
+from helpers.models.biases import Biases
+from helpers.models.effects import Effects
+from helpers.models.pairs import Pairs
+from helpers.models.parts import Parts
+
+HELD_SHARE = 0.05
+CLEAR_LEAD = 0.97  # of the squared error of effects that have seen the held ratings
+SHARES = np.linspace(0, 1, 21)
+SHARE_PRIOR = np.array([10, *[1] * 19, 30])  # a model is most often right, or else of no use
+
+
+def hold(train: Ratings, most: int, rng: np.random.Generator) -> np.ndarray:
+    """A mask of the ratings to hold out."""
+    held = np.zeros(len(train), bool)
+    held[rng.choice(len(train), min(int(HELD_SHARE * len(train)), most), replace=False)] = True
+    return held
+
+
+class Hedge:
+    """prediction = trust * the model's + (1 - trust) * that of joint shrunken effects + shift
+
+    `trust` and `shift` come from the model's predictions of the held ratings, which it must not have learned.
+    """
+
+    def __init__(self, train: Ratings, held: np.ndarray, predicted: np.ndarray) -> None:
+        self.trust, self._shift, self._plain = 1.0, 0.0, None
+        pairs, actual = Pairs(train.user_codes[held], train.item_codes[held]), train.values[held]
+        if len(actual) < 2 or not train.sd:
+            return
+        quick = Biases().fit(train)._predict(pairs)
+        if np.square(predicted - actual).sum() < CLEAR_LEAD * np.square(quick - actual).sum():
+            return
+        self._plain = _effects(train.take(~held))
+        plain = self._plain.predict(pairs)
+        extra = predicted - plain
+        squares = np.square((actual - plain) - SHARES[:, None] * (extra - extra.mean())).sum(axis=1)
+        belief = SHARE_PRIOR * (squares.min() / squares) ** (len(actual) / 2) if squares.min() else SHARE_PRIOR
+        self.trust = float(belief @ SHARES / belief.sum())
+        self._shift = -self.trust * extra.mean()
+
+    def learn_held(self, train: Ratings) -> None:
+        self._plain = self._plain and _effects(train)
+
+    def mix(self, parts: Parts) -> Parts:
+        if self._plain is None:
+            return parts
+        mean, users, items = (plain + self.trust * (own - plain) for own, plain in zip(parts[:3], self._plain))
+        return Parts(mean + self._shift, users, items, parts.user_factors * self.trust, parts.item_factors)
+
+
+def _effects(train: Ratings) -> Parts:
+    return Effects(["item", "user"]).fit(train)._parts()
