@@ -41,9 +41,7 @@ def test_a_gibbs_draw_matches_the_textbook_formula(size):
     starts, partners = group_order(np.zeros(150, np.int32), 1)
     drawn, mean, squares, prior = noise.copy(), np.zeros_like(noise), np.zeros(1), 2 * np.eye(size, dtype="f")
     rows = as_partners(others, steadiness)
-    draw_rows(
-        starts, partners.view(np.uint32), targets, rows, np.full(1, 1.5, "f"), prior, pull, drawn, mean, squares
-    )
+    draw_rows(starts, partners.view(np.uint32), targets, rows, np.full(1, 1.5, "f"), prior, pull, drawn, mean, squares)
     design, left = np.column_stack([np.ones(150), others[:, 1:]]), targets - others[:, 0]
     precision = 1.5 * design.T * steadiness @ design + prior
     assert mean[0] == pytest.approx(np.linalg.solve(precision, 1.5 * design.T * steadiness @ left + pull[0]), abs=1e-4)

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from helpers.fast.compute import blocks, in_parallel, vectorised
+from helpers.fast.jit import vectorised
+from helpers.fast.threads import blocks, in_parallel
 
 BLOCK = 2**13  # rows
 

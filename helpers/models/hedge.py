@@ -11,7 +11,6 @@ from helpers.models.parts import Parts
 HELD_SHARE = 0.05
 CLEAR_LEAD = 0.97  # of the squared error of effects that have seen the held ratings
 SHARES = np.linspace(0, 1, 21)
-SHARE_PRIOR = np.array([10, *[1] * 19, 30])  # a model is most often right, or else of no use
 
 
 def hold(train: Ratings, most: int, rng: np.random.Generator) -> np.ndarray:
@@ -25,9 +24,10 @@ class Hedge:
     """prediction = trust * the model's + (1 - trust) * that of joint shrunken effects + shift
 
     `trust` and `shift` come from the model's predictions of the held ratings, which it must not have learned.
+    Beforehand, it is most likely to be right or else of no use, at these `odds`.
     """
 
-    def __init__(self, train: Ratings, held: np.ndarray, predicted: np.ndarray) -> None:
+    def __init__(self, train: Ratings, held: np.ndarray, predicted: np.ndarray, odds: float) -> None:
         self.trust, self._shift, self._plain = 1.0, 0.0, None
         pairs, actual = Pairs(train.user_codes[held], train.item_codes[held]), train.values[held]
         if len(actual) < 2 or not train.sd:
@@ -39,7 +39,8 @@ class Hedge:
         plain = self._plain.predict(pairs)
         extra = predicted - plain
         squares = np.square((actual - plain) - SHARES[:, None] * (extra - extra.mean())).sum(axis=1)
-        belief = SHARE_PRIOR * (squares.min() / squares) ** (len(actual) / 2) if squares.min() else SHARE_PRIOR
+        belief = np.array([20, *np.ones(len(SHARES) - 2), 20 * odds])
+        belief *= (squares.min() / squares) ** (len(actual) / 2) if squares.min() else 1
         self.trust = float(belief @ SHARES / belief.sum())
         self._shift = -self.trust * extra.mean()
 

@@ -4,21 +4,24 @@ import numpy as np
 
 from helpers.data.ratings import Ratings
 from helpers.fast.algebra import gram, product
-from helpers.fast.compute import serial_blas
+from helpers.fast.threads import serial_blas
+from helpers.models.pairs import Pairs, pairs_of
 from helpers.models.parts import Parts
 
+KNOWN = -1, -2
+MOST_ROWS = 2_000_000
 HALF_KNOWN = 5  # a row with this many ratings counts for half
 RARITY = 20  # how far a side's share of lone ratings draws its newcomer toward the rarely rated
 
 
 @serial_blas()
-def with_newcomers(parts: Parts, train: Ratings) -> Parts:
+def with_newcomers(parts: Parts, train: Ratings, trust: float) -> Parts:
     """The same predictions for those with ratings, measured from a newcomer, so that zero is right for an unknown id.
 
-    An item with no ratings differs from the newcomer by what its genres and its year are worth.
+    With no `trust`, the newcomer stays at zero. An item with no ratings differs from the newcomer by what its genres and its year are worth.
     """
-    users, items = (np.column_stack(side, ) for side in (parts[1::2], parts[2::2]))
-    new_user, new_item = _newcomer(users, train.counts[0]), _newcomer(items, train.counts[1])
+    users, items = (np.column_stack(side) for side in (parts[1::2], parts[2::2]))
+    new_user, new_item = trust * _newcomer(users, train.counts[0]), trust * _newcomer(items, train.counts[1])
     for vectors, new, counts in zip((users, items), (new_user, new_item), train.counts):
         vectors -= new
         vectors[counts == 0] = 0
@@ -34,6 +37,39 @@ def with_newcomers(parts: Parts, train: Ratings) -> Parts:
         users[:, 1:].astype(np.float32),
         items[:, 1:].astype(np.float32),
     )
+
+
+def with_habits(parts: Parts, train: Ratings) -> Parts:
+    """A user's next unknown item is likely to be like those that they chose before, and an item's next user likewise.
+
+    Each effect takes that in, and two more factors take it out again where both sides are known. `KNOWN` names the
+    factor on each side that is one for whoever has ratings.
+    """
+    some = pairs_of(train, train[:: 1 + len(train) // MOST_ROWS])
+    whole, *hidden = (parts.predict(pairs) for pairs in hiding(some)[:3])
+    users, items = map(_shrunken_means, some[:2], (whole - hidden[1], whole - hidden[0]), train.grid)
+    return Parts(
+        parts.mean,
+        parts.user_effects + users,
+        parts.item_effects + items,
+        np.hstack([parts.user_factors, np.column_stack([-users, train.counts[0] > 0])], dtype=np.float32),
+        np.hstack([parts.item_factors, np.column_stack([train.counts[1] > 0, -items])], dtype=np.float32),
+    )
+
+
+def hiding(pairs: Pairs) -> list[Pairs]:
+    """The pairs as they are, with the user unknown, with the item unknown, and with both."""
+    unknown = np.full_like(pairs.users, -1)
+    return [Pairs(users, items, pairs.times) for items in (pairs.items, unknown) for users in (pairs.users, unknown)]
+
+
+def _shrunken_means(groups: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:
+    """The penalty is the variance within groups over that between them, doubled as the values are themselves fitted."""
+    counts, sums, squares = (np.bincount(groups, weights, size) for weights in (None, values, values**2))
+    between = ((sums**2 - squares) / counts.clip(1)).sum() / max(len(groups) - np.count_nonzero(counts), 1)
+    if between <= 0:
+        return np.zeros(size)
+    return sums / (counts.clip(1) + 2 * max(squares.sum() / len(groups) / between - 1, 0))
 
 
 def _newcomer(vectors: np.ndarray, counts: np.ndarray) -> np.ndarray:
@@ -56,7 +92,9 @@ def regress(features: np.ndarray, vectors: np.ndarray, counts: np.ndarray) -> tu
     """The constant and the slopes of a ridge regression for each column, with the penalty that its evidence favours."""
     weights = counts / (counts + HALF_KNOWN)
     centres = [weights @ each / weights.sum() for each in (features, vectors)]
-    features, vectors = ((each - centre) * np.sqrt(weights)[:, None] for each, centre in zip((features, vectors), centres))
+    features, vectors = (
+        (each - centre) * np.sqrt(weights)[:, None] for each, centre in zip((features, vectors), centres)
+    )
     strengths, axes = np.linalg.eigh(gram(features))
     along, penalties = axes.T @ gram(features, vectors), np.geomspace(0.1, 1e7, 17)[:, None]
     left = np.einsum("ij,ij->j", vectors, vectors) - 1 / (strengths + penalties) @ along**2

@@ -3,17 +3,20 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from helpers import checks
 from helpers.data.ratings import Ratings
 from helpers.fast.algebra import aligned_zeros
-from helpers.fast.compute import blocks, compiled, in_parallel, progress, vectorised
+from helpers.fast.jit import compiled, vectorised
+from helpers.fast.threads import blocks, in_parallel, progress
+from helpers.models.archive import Reader
 from helpers.models.base import DivergenceError, Model
 from helpers.models.hedge import Hedge, hold
 from helpers.models.newcomers import with_newcomers
-from helpers.models.pairs import Pairs
+from helpers.models.pairs import pairs_of
 from helpers.models.parts import Parts
 
 GRID = 8  # user blocks, and item blocks; the cells on one diagonal share no row, so they can run at once
@@ -89,12 +92,19 @@ class SgdMF(Model):
             effects = (sd * side[:, 0].astype(float) for side in (users, items))
             return Parts(train.mean, *effects, users[:, 1:] * np.float32(sd), items[:, 1:].copy())
 
-        hedge = Hedge(train, held, parts().predict(Pairs(train.user_codes[held], train.item_codes[held])))
+        hedge = Hedge(train, held, parts().predict(pairs_of(train, train.take(held))), odds=0.5)
         for share in (0.4, 0.2, 0.1):
             learn(share * min(self.rate, 0.05), watched)
         hedge.learn_held(train)
         self.trust = hedge.trust
-        vars(self).update(with_newcomers(hedge.mix(parts()), train)._asdict())
+        vars(self).update(with_newcomers(hedge.mix(parts()), train, hedge.trust)._asdict())
+
+    def _state(self) -> dict[str, Any]:
+        return super()._state() | {"history": self.history, "trust": self.trust}
+
+    def _restore(self, read: Reader) -> None:
+        super()._restore(read)
+        self.history, self.trust = read("history", None).tolist(), float(read("trust"))
 
     def _rates(self, epochs: int) -> Iterator[float]:
         for epoch in range(epochs):

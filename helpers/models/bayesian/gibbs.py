@@ -7,7 +7,7 @@ arrays of that stage have the lane as their last axis.
 import numpy as np
 
 from helpers.fast.algebra import aligned_zeros
-from helpers.fast.compute import compiled
+from helpers.fast.jit import compiled
 from helpers.models.bayesian.lanes import LANES, inverse_root, load, repeat, store
 
 CHUNK = 64  # ratings gathered at a time, so that they stay in the cache

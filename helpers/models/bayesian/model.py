@@ -11,20 +11,22 @@ import numpy as np
 from helpers import checks
 from helpers.data.growth import News
 from helpers.data.ratings import Ratings
-from helpers.fast.compute import group_sums, progress, serial_blas
 from helpers.fast.patterns import one_row
+from helpers.fast.threads import progress, serial_blas
+from helpers.models.archive import Reader
 from helpers.models.bayesian.features import Features
 from helpers.models.bayesian.posterior import Posterior
-from helpers.models.bayesian.ranges import measure_reach, reach_at
+from helpers.models.bayesian.ranges import LEVELS, measure_reach, reach_at
 from helpers.models.bayesian.sampler import Sampler
 from helpers.models.fold_in import Prior
 from helpers.models.hedge import Hedge, hold
-from helpers.models.newcomers import regress, with_newcomers
+from helpers.models.newcomers import KNOWN, hiding, regress, with_habits, with_newcomers
 from helpers.models.nudge import spread, typical
 from helpers.models.pairs import Pairs, ask, pairs_of, strangers
 from helpers.models.parts import pad
 from helpers.models.timed import TimedModel
 
+SIDES = "user", "item"
 MOST_HELD, HELD_DRAWS = 10_000, 0.4  # ratings, and the share of the averaged draws that are made without them
 # From this many ratings up: rank, features, draws. A rank 2 below a multiple of 8 wastes no part of a tile.
 DEFAULTS = [(3e6, (62, 256, 50)), (3e5, (30, 128, 100)), (5e4, (22, 128, 100)), (0, (22, 128, 70))]
@@ -93,7 +95,7 @@ class BayesianMF(TimedModel):
         with serial_blas():
             sampler = Sampler(train, rank, features, self.details, self.times, self.own_noise, rng)
             sampler.hold_out(held)
-            posterior = Posterior(sampler, train, max(64, 2 * rank + 2))
+            posterior = Posterior(sampler, train, max(62, 2 * rank))
             for done in progress(range(1, draws + 1), "BayesianMF"):
                 sampler.step()
                 if done <= burn_in:
@@ -101,7 +103,7 @@ class BayesianMF(TimedModel):
                 posterior.add()
                 if done == last_held or (done < last_held and done in pauses):
                     timed = sum(effect.predict(train, pairs) for effect in posterior.time_effects(1))
-                    hedge = Hedge(train, held, posterior.parts().predict(pairs) + timed)
+                    hedge = Hedge(train, held, posterior.parts().predict(pairs) + timed, odds=3)
                     self._summarise(posterior, hedge, train)
                     self._calibrate(train, pairs, unseen.values)
                 if done == last_held:
@@ -114,13 +116,13 @@ class BayesianMF(TimedModel):
             effect.layers = []
 
     def _summarise(self, posterior: Posterior, hedge: Hedge, train: Ratings) -> None:
-        parts = with_newcomers(hedge.mix(posterior.parts()), train)
+        parts = with_habits(with_newcomers(hedge.mix(posterior.parts()), train, hedge.trust), train)
         self.trust, (self._noise, unsteadiness) = hedge.trust, posterior.noise()
         self._unsteadiness = [_or_else(each, counts, 1) for each, counts in zip(unsteadiness, train.counts)]
         # To the usual doubt, a newcomer adds all that sets the others apart.
         some = pairs_of(train, train[:: 1 + len(train) // MOST_HELD])
         self._doubt = []
-        for doubt, counts, hidden in zip(posterior.doubts(), train.counts, _hiding(some)[1:]):
+        for doubt, counts, hidden in zip(posterior.doubts(), train.counts, hiding(some)[1:]):
             apart = np.square(parts.predict(some) - parts.predict(hidden)).mean()
             self._doubt.append(_or_else(doubt, counts, np.average(doubt, weights=counts) + apart))
         vars(self).update(parts._asdict())
@@ -130,7 +132,7 @@ class BayesianMF(TimedModel):
     def _calibrate(self, train: Ratings, pairs: Pairs, actual: np.ndarray) -> None:
         """Measure how far held-out ratings miss: as they are, and as if the user, the item or both were new."""
         fitted = copy.copy(self)._finish(train)
-        misses = (fitted._misses(hidden, actual) for hidden in _hiding(pairs))
+        misses = (fitted._misses(hidden, actual) for hidden in hiding(pairs))
         self._reach = np.array([measure_reach(each) for each in misses])
 
     def interval(
@@ -160,9 +162,25 @@ class BayesianMF(TimedModel):
             [np.pad(each, (0, size + 1 - len(each)), "edge") for each, size in zip(sides, self.train.grid)]
             for sides in (self._doubt, self._unsteadiness)
         )
+        for factors, known, codes in zip(self._parts()[3:], KNOWN, (news.users, news.items)):
+            factors[codes, known] = 1
         super()._learn(news)
         for doubt, before, after in zip(self._doubt, news.before.counts, self.train.counts):
             doubt[:-1] *= np.sqrt((pad(before, len(after)) + 1) / (after + 1))
+
+    def _state(self) -> dict[str, Any]:
+        state = {"trust": self.trust, "reach": self._reach}
+        for side, doubt, unsteadiness in zip(SIDES, self._doubt, self._unsteadiness):
+            state |= {f"{side}_doubt": doubt, f"{side}_unsteadiness": unsteadiness}
+        return super()._state() | state
+
+    def _restore(self, read: Reader) -> None:
+        super()._restore(read)
+        self.trust, self._reach = float(read("trust")), read("reach", 4, len(LEVELS))
+        self._doubt, self._unsteadiness = (
+            [read(f"{side}_{name}", size + 1) for side, size in zip(SIDES, self.train.grid)]
+            for name in ("doubt", "unsteadiness")
+        )
 
     @cached_property
     def _newcomers(self) -> tuple[Features, np.ndarray, np.ndarray, np.ndarray]:
@@ -187,12 +205,6 @@ class BayesianMF(TimedModel):
 def _or_else(values: np.ndarray, counts: np.ndarray, new: float) -> np.ndarray:
     """`new` for whoever has no ratings, and once more at the end for an unknown id."""
     return np.append(np.where(counts > 0, values, new), new)
-
-
-def _hiding(pairs: Pairs) -> list[Pairs]:
-    """The pairs as they are, with the user unknown, with the item unknown, and with both."""
-    unknown = np.full_like(pairs.users, -1)
-    return [Pairs(users, items, pairs.times) for items in (pairs.items, unknown) for users in (pairs.users, unknown)]
 
 
 def central_interval(

@@ -43,7 +43,10 @@ class Posterior:
     def time_effects(self, share: float) -> list[GroupedEffect]:
         effects, sd = [copy.copy(effect) for effect in self._sampler.time_effects], self._sampler.sd
         for effect, (means, variances) in zip(effects, self._time_sums):
-            effect.values, effect.doubt = share * sd * means[None] / self._count, share * sd**2 * variances / self._count
+            effect.values, effect.doubt = (
+                share * sd * means[None] / self._count,
+                share * sd**2 * variances / self._count,
+            )
         return list(effects)
 
     def noise(self) -> tuple[float, list[np.ndarray]]:

@@ -3,7 +3,8 @@
 import numpy as np
 
 from helpers.data.ratings import Ratings
-from helpers.fast.compute import in_parallel, pick
+from helpers.fast.compute import pick
+from helpers.fast.threads import in_parallel
 from helpers.models.bayesian.side import Side
 from helpers.models.fold_in import USER_NOISE_SHAPE
 from helpers.models.grouped_effect import GroupedEffect

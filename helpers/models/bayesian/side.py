@@ -5,7 +5,8 @@ from scipy.linalg import solve_triangular
 
 from helpers.data.layout import Layout
 from helpers.fast.algebra import balanced_blocks, gram, product
-from helpers.fast.compute import in_parallel, pick
+from helpers.fast.compute import pick
+from helpers.fast.threads import in_parallel
 from helpers.models.base import DivergenceError
 from helpers.models.bayesian.features import Features
 from helpers.models.bayesian.gibbs import as_partners, draw_rows
