@@ -18,10 +18,11 @@ RARITY = 20  # how far a side's share of lone ratings draws its newcomer toward 
 def with_newcomers(parts: Parts, train: Ratings, trust: float) -> Parts:
     """The same predictions for those with ratings, measured from a newcomer, so that zero is right for an unknown id.
 
-    With no `trust`, the newcomer stays at zero. An item with no ratings differs from the newcomer by what its genres and its year are worth.
+    With no `trust`, the newcomer stays at zero.
+    An item with no ratings differs from the newcomer by what its genres and its year are worth.
     """
     users, items = (np.column_stack(side) for side in (parts[1::2], parts[2::2]))
-    new_user, new_item = trust * _newcomer(users, train.counts[0]), trust * _newcomer(items, train.counts[1])
+    new_user, new_item = (trust * _newcomer(*side) for side in zip((users, items), train.counts))
     for vectors, new, counts in zip((users, items), (new_user, new_item), train.counts):
         vectors -= new
         vectors[counts == 0] = 0

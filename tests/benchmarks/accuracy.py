@@ -2,11 +2,10 @@
 
 import numpy as np
 import pandas as pd
-from helpers.lists.fold_in import NewUser
+from helpers.models.fold_in import NewUser
 from support import peer_split, real
 
 import helpers as h
-from helpers.models.base import Pairs
 from helpers.studies.movielens import MovieLensStudy
 
 
@@ -21,7 +20,7 @@ def splits(name, seeds=range(3)):
 
 def inside(model, test):
     """The share of ratings within their 90% interval, for the lightest and the heaviest third of the users."""
-    asked, counts = test.to_frame(), model.train.user_counts
+    asked, counts = test.to_frame(), model.train.by_user.counts
     held = asked["rating"].between(*model.interval(asked["user"], asked["item"], asked.get("timestamp")))
     light, heavy = np.quantile(counts, [1 / 3, 2 / 3])
     activity = counts[test.user_codes]
@@ -64,8 +63,9 @@ def folding_in(name):
         model, folded = kind().fit(train.take(train.user_codes % 10 > 0)), np.empty(len(test))
         for user in np.unique(test.user_codes):
             own, asked = train.user_codes == user, test.user_codes == user
-            folded[asked] = NewUser(model, train.item_codes[own], train.values[own]).predictions[test.item_codes[asked]]
-        refitted = kind().fit(train).score(Pairs(test.user_codes, test.item_codes))
+            person = NewUser(model.priors_for(train.item_codes[own]), train.item_codes[own], train.values[own])
+            folded[asked] = person.predictions[test.item_codes[asked]]
+        refitted = kind().fit(train).predict(test.without_times())
         errors = [np.sqrt(np.mean((each.clip(*train.scale) - test.values) ** 2)) for each in (folded, refitted)]
         gaps[kind.__name__] = errors[0] - errors[1]
     return gaps
