@@ -3,16 +3,21 @@
 import gzip
 import os
 import zipfile
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import real
 
 import helpers as h
-from helpers.reading import cache, load
+from helpers.checks import InputError
+from helpers.data.known import known_as
+from helpers.reading import cache, load, sources, text
+from helpers.reading.numbers import NotPlain, plain_numbers
 
 rng = np.random.default_rng(0)
 CLEAN = pd.DataFrame(
@@ -74,7 +79,7 @@ TEXTS = {
 @pytest.fixture
 def write(tmp_path):
     def write(content, name="mine.csv"):
-        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).parent.mkdir(exist_ok=True, parents=True)
         (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
         return tmp_path / name
 
@@ -92,11 +97,101 @@ def test_layouts(write, name):
     assert_clean(h.load(write(TEXTS[name])))
 
 
+@pytest.fixture
+def as_if_large(monkeypatch):
+    """Many blocks, and the short way for plain numbers."""
+    monkeypatch.setattr(sources, "BLOCK", 700)
+    monkeypatch.setattr(text, "SMALLEST_SCANNED", 0)
+
+
+@pytest.mark.parametrize("name", TEXTS)
+def test_layouts_in_many_blocks(write, name, as_if_large):
+    assert_clean(h.load(write(TEXTS[name])))
+
+
+CELLS = st.one_of(
+    st.integers(-(10**17), 10**17).map(str), st.from_regex(r"-?[0-9]{0,9}\.?[0-9]{0,9}[ e:]?", fullmatch=True)
+)
+
+
+@settings(max_examples=300)
+@given(st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=3), st.sampled_from([",", "\t", "::"]))
+def test_plain_numbers_are_exact_or_declined(rows, mark):
+    with suppress(NotPlain):
+        table = plain_numbers("".join(mark.join(row) + "\r\n" for row in rows).encode(), mark, 2)
+        for column, cells in zip(table.columns, zip(*rows)):
+            np.testing.assert_array_equal(column, [float("nan" if cell in ("", "-") else cell) for cell in cells])
+            assert column.type == "double" or [str(each) for each in column.to_pylist()] == list(cells)
+
+
+def test_late_surprises_in_a_large_file(write, as_if_large):
+    for item in ["007", "1.10", "B00X", "9007199254740993", "3000000000"]:
+        assert str(h.load(write(csv() + f"1,{item},3,\n"))["item"].iloc[-1]) == item
+    assert h.load(write(csv() + "1,5,,\n")).blanks_left_out == 1
+    with pytest.raises(ValueError, match="line 82: 2 fields"):
+        h.load(write(csv() + "1,5"))
+    with pytest.raises(ValueError, match="line 82: 999 stands apart"):
+        h.load(write(csv() + "1,5,999,\n"))
+    late = csv(CLEAN.assign(title="")) + "1,999,3,,Ирония судьбы или с лёгким паром\n"
+    for encoding in ("cp1251", "utf-16", "utf-8"):
+        assert h.load(write(late.encode(encoding))).titles[999].startswith("Ирония")
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_encodings(write, encoding):
     ratings = h.load(write(csv(CLEAN.assign(title="Amélie’s €5")).encode(encoding)))
     assert_clean(ratings)
     assert set(ratings.items["title"]) == {"Amélie’s €5"}
+
+
+WORDS = {
+    "cp1251": ["Брат", "Ирония судьбы", "Москва слезам не верит"],
+    "gbk": ["霸王别姬", "活着", "大话西游"],
+    "cp932": ["千と千尋の神隠し", "七人の侍", "となりのトトロ"],
+    "cp949": ["기생충", "올드보이", "살인의 추억"],
+    "cp1250": ["Człowiek z żelaza", "Nóż w wodzie", "Dzień świra"],
+    "cp1252": ["Heat", "Das weiße Band", "Alien"],
+    "utf-16-le": ["Heat", "Брат", "活着"],
+}
+
+
+@pytest.mark.parametrize("encoding", WORDS)
+def test_other_scripts(write, encoding):
+    table = csv(pd.DataFrame({"user": 1, "item": [1, 2, 3], "rating": 3, "title": WORDS[encoding]}))
+    for given_as in (None, encoding):
+        assert list(h.load(write(table.encode(encoding)), encoding=given_as).titles) == WORDS[encoding]
+    with_stray = h.load(write(table.encode() + b"1,4,3,Caf\xe9 Society\n"))
+    assert list(with_stray.titles) == [*WORDS[encoding], "Café Society"]
+
+
+def test_the_encoding_is_stated_and_can_be_given(write):
+    file = write("user,item,rating,title\n1,1,3,Брат\n".encode("cp866"))
+    assert h.load(file, encoding="cp866").titles[1] == "Брат"
+    assert "mine.csv was read as cp866." in h.load(file, encoding="cp866").how_read
+    for wrong in ("klingon", "hex", 7):
+        with pytest.raises(InputError, match="no text encoding"):
+            h.load(file, encoding=wrong)
+
+
+def test_tables_that_speak_arrow():
+    table = pa.table(CLEAN.assign(timestamp=DATES))
+
+    class Foreign:  # as a polars frame is, with its views of strings
+        def __arrow_c_stream__(self, requested_schema=None):
+            title = pa.array(["Heat"] * 80, pa.string_view())
+            genres = pa.array([["Crime", "War"]] * 80, pa.large_list(pa.string_view()))
+            return table.append_column("title", title).append_column("genres", genres).__arrow_c_stream__()
+
+    assert_clean(h.load(table))
+    assert_clean(load.as_ratings(Foreign()))
+    assert list(h.load(Foreign()).items.loc[3, ["title", "genres"]]) == ["Heat", "Crime|War"]
+
+
+@pytest.mark.parametrize("thing", [None, 7, b"a.csv", [(1, 1, 3)], {"user": [1]}, np.ones((3, 3)), CLEAN["user"], ""])
+def test_anything_else_is_refused(thing):
+    for way in (h.load, load.as_ratings):
+        with pytest.raises(InputError):
+            way(thing)
 
 
 def test_containers(write, tmp_path):
@@ -142,7 +237,9 @@ LAYOUTS = {
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_movielens_layouts_bring_their_titles(write, layout):
     name, text, items_name, items_text, encoding = LAYOUTS[layout]
-    write(items_text.encode(encoding), items_name)
+    last = items_text.splitlines(True)[-1]
+    others = "".join(f"{item}{last[1:]}" for item in sorted(set(CLEAN["item"]) - {3, 9}))
+    write((items_text + others).encode(encoding), items_name)
     file = write(text, name)
     for ratings in (h.load(file), h.load(file.parent)):
         assert_clean(ratings)
@@ -152,8 +249,9 @@ def test_movielens_layouts_bring_their_titles(write, layout):
 
 def test_items_come_as_a_frame_or_a_file(write):
     items = pd.DataFrame({"id": ["3", "9"], "name": TITLES, "genre": ["War, Drama", None]})
-    for source in (items, write(csv(items), "t.csv"), h.load(CLEAN, items=items).items):
-        found = h.load(CLEAN, items=source).items
+    few = CLEAN[CLEAN["item"].isin([3, 9])]
+    for source in (items, write(csv(items), "t.csv"), h.load(few, items=items).items):
+        found = h.load(few, items=source).items
         assert list(found.loc[[3, 9], "title"]) == TITLES
         assert found.loc[3, "genres"] == "War|Drama"
 
@@ -176,7 +274,7 @@ def test_scales(write, cells, values):
 def test_repeats_and_blanks_are_counted(write):
     rows = "1,1,2,100\n1,1,5,300\n1,1,3,200\n2,1,,400\n3,1,NA,400\n2,2,4,\n"
     dated = h.load(write("user,item,rating,time\n" + rows))
-    assert (list(dated.values), dated.repeats_left_out, dated.blanks_left_out, dated.shape) == ([5, 4], 2, 2, (2, 2))
+    assert (list(dated.values), dated.repeats_left_out, dated.blanks_left_out, dated.grid) == ([5, 4], 2, 2, (2, 2))
     assert list(h.load(write("user,item,rating,other\n" + rows)).values) == [2, 4]
 
 
@@ -216,9 +314,33 @@ def test_the_cache_is_used_and_never_stale(write, monkeypatch):
         assert h.load(file).mean == 3
     os.utime(write("user,item,rating\n1,1,4\n"), ns=(stamp, stamp))
     assert h.load(file).mean == 4
-    for entry in cache.cache_folder().glob("parsed/*"):
-        entry.write_bytes(entry.read_bytes()[:50])
-    assert h.load(file).mean == 4
+
+
+def test_a_damaged_cache_is_parsed_again(write, monkeypatch, tmp_path):
+    monkeypatch.setattr(cache, "SMALLEST_CACHED", 0)
+    monkeypatch.setenv("RATING_REPORT_CACHE", str(tmp_path / "cache"))
+    file = write(csv(CLEAN.assign(title="Heat (1995)")))
+    first = h.load(file)
+    (entry,) = cache.cache_folder().glob("parsed/*")
+    whole = entry.read_bytes()
+    flipped = [whole[:at] + bytes([whole[at] ^ 0x55]) + whole[at + 1 :] for at in range(0, len(whole), 211)]
+    for content in [whole, b"", whole[:-9], *flipped]:
+        entry.write_bytes(content)
+        again = h.load(file)
+        assert (again.fingerprint, again.how_read) == (first.fingerprint, first.how_read)
+        pd.testing.assert_frame_equal(again.items, first.items)
+        pd.testing.assert_index_equal(again.user_ids, first.user_ids)
+    assert len(h.load(file, scale=(1, 5))) < len(first)
+
+
+def test_data_is_known_by_its_contents(sample):
+    frame = sample.to_frame()
+    assert known_as(h.load(frame.sample(frac=1, random_state=0).drop(columns="timestamp"))) == "the MovieLens sample"
+    assert known_as(h.load(frame.assign(rating=frame["rating"].to_numpy()[::-1]))) is None
+    # Two users swap an item that they rated alike: every count and every sum by user or item stays.
+    first, second = frame.index[(frame["rating"] == 5) & frame["item"].map(sample.item_counts).eq(1)][[0, -1]]
+    frame.loc[[first, second], "item"] = frame.loc[[second, first], "item"].to_numpy()
+    assert known_as(h.load(frame)) is None
 
 
 @pytest.mark.real_data
@@ -230,3 +352,4 @@ def test_real_archives(name, rows, genres):
     ratings = h.load(real(name))
     assert (len(ratings), ratings.genres.shape[1]) == (rows, genres)
     assert not genres or ratings.titles[1] == "Toy Story (1995)"
+    assert (known_as(ratings) is None) == (name == "ml-latest-small")

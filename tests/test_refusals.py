@@ -83,7 +83,7 @@ def test_an_archive_may_not_unpack_past_the_limit(tmp_path, monkeypatch, name, c
 
 def test_bad_frames():
     frame = pd.DataFrame({"user": [1, 2], "item": [1, 1], "rating": [3.0, 4.0]})
-    with pytest.raises(ValueError, match="row 2: the rating is infinite"):
+    with pytest.raises(ValueError, match="row 2: 'inf' is not a finite"):
         h.load(frame.assign(rating=[3, np.inf]))
     with pytest.raises(ValueError, match="too long to be exact"):
         h.load(frame.assign(user=[1e17, 2]))

@@ -2,6 +2,7 @@
 
 import io
 import os
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 
 from helpers.checks import InputError
 from helpers.data.ratings import Ratings
-from helpers.reading.load import as_path
+from helpers.reading.formats import as_path
 from helpers.reading.named import COAT
 from helpers.reading.sources import files_of, read_bytes
 
@@ -18,6 +19,10 @@ class Coat(NamedTuple):
     chosen: Ratings
     random: Ratings
     propensities: pd.DataFrame  # users by items: the authors' estimate of the chance that a pair is chosen
+
+
+def is_coat(path: Path) -> bool:
+    return (path.is_dir() or path.suffix == ".zip") and set(COAT) <= {file.name for file in files_of(path)}
 
 
 def load_coat(source: str | os.PathLike[str] = "coat") -> Coat:
@@ -29,9 +34,10 @@ def load_coat(source: str | os.PathLike[str] = "coat") -> Coat:
         raise InputError(f"{source}: Coat is three matrices of one size, called {', '.join(COAT)}.") from None
     users, items = (pd.Index(np.arange(size) + 1, name=name) for size, name in zip(chosen.shape, ("user", "item")))
     details = pd.DataFrame(index=items, columns=["title", "year", "genres"], dtype="str").astype({"year": "Int64"})
+    note = "Read as a matrix, with a row for each user and a column for each item, where 0 is unrated."
 
     def rated(matrix: np.ndarray) -> Ratings:
         rows, columns = (codes.astype(np.int32) for codes in matrix.nonzero())
-        return Ratings(rows, columns, matrix[rows, columns], None, users, details, "coat")
+        return Ratings(rows, columns, matrix[rows, columns], None, users, details, "coat", how_read=(note,))
 
     return Coat(rated(chosen), rated(random), pd.DataFrame(chances, users, items))

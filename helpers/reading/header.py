@@ -2,25 +2,32 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from typing import NamedTuple
 
 from helpers.checks import InputError
 from helpers.reading.columns import is_usual, simplified
-from helpers.reading.sources import File
 
 NUMBER = r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?"
 
 
-def find_header(
-    file: File, head: list[tuple[int, list[str]]], named: Collection[str], least: int
-) -> tuple[list[str], int]:
+class Hints(NamedTuple):
+    """What is known of a table before it is read."""
+
+    least: int = 3  # columns
+    named: tuple[str, ...] = ()  # headers that the user spoke of
+    encoding: str | None = None
+    wide: bool = False
+    long_rows: bool = False  # whether a row's spare fields may belong to its last column
+
+
+def find_header(file: str, head: list[tuple[int, list[str]]], hints: Hints) -> tuple[list[str], int]:
     """The column names, and the line where the data starts."""
-    head = [(line, cells) for line, cells in head if any(cells)]
+    head, least = [(line, cells) for line, cells in head if any(cells)], hints.least
     wide = [(line, cells) for line, cells in head if len(cells) >= least]
     if not wide:
         raise InputError(f"{file}: it has fewer than {least} columns. Pass one row for each rating or item.")
     width = Counter(len(cells) for _, cells in wide).most_common(1)[0][0]
-    spoken_of = {simplified(name) for name in named if not name.isdecimal()}
+    spoken_of = {simplified(name) for name in hints.named if not name.isdecimal()}
 
     def is_header(cells: list[str]) -> bool:
         return sum(is_usual(cell) or simplified(cell) in spoken_of for cell in cells) >= 2 and not _figures(cells[:3])
@@ -28,6 +35,11 @@ def find_header(
     if width == 1:
         line, (first, *_) = head[0]
         return ([first], line + 1) if is_usual(first) or simplified(first) == "id" else ([""], line)
+    if hints.wide:
+        (line, cells), *below = [row for row in wide if len(row[1]) >= width - 1]
+        if not below or not _names_items(cells, width):
+            return [""] * width, line
+        return [""] * (width - len(cells)) + cells, below[0][0]
     headers = [at for at, (_, cells) in enumerate(head[:30]) if is_header(cells)]
     # With no usual names, the table starts at its first full row or row of figures, and a header has no figures.
     starts = (at for at, (_, cells) in enumerate(head) if _is_full(cells, width, least))
@@ -35,6 +47,7 @@ def find_header(
     line, cells = head[at]
     counted = [str(count) for count in range(width)]
     has_figures = _figures(cells) and cells not in (counted, ["", *counted[:-1]])
+    has_figures = has_figures or (least < 3 and re.search(r"\d", cells[0]) and without_numbering(cells) == cells)
     if not headers and (has_figures or _all_words_below(cells, head[at + 1 :])):
         return [""] * width, line
     if at + 1 == len(head):
@@ -43,7 +56,21 @@ def find_header(
         cells = ["", *cells]  # R gives its row names no header
     elif len(cells) == width - 1 and not any(row[-1] for _, row in head[at + 1 :]):
         cells = [*cells, ""]  # every row ends in a separator
-    return without_numbering(cells), head[at + 1][0]
+    return cells, head[at + 1][0]
+
+
+def _names_items(cells: list[str], width: int) -> bool:
+    """Whether a matrix's first row is its header: words, or more distinct ids than a scale has ratings."""
+    labels = [cell for cell in cells[1:] if cell.lower() not in ("", "na", "nan")]
+    if len(set(labels)) * 2 <= len(cells) - 1 and len(cells) == width:
+        return False
+    are_ids = len(set(labels)) == len(cells) - 1 and all(map(str.isdecimal, labels))
+    has_corner = len(cells) < width or is_usual(cells[0]) or simplified(cells[0]) in ("", "id", "name")
+    return (
+        _figures(labels) * 2 < len(labels)
+        or has_corner
+        or (are_ids and (len(labels) > 11 or labels == sorted(labels, key=int)))
+    )
 
 
 def _is_full(cells: list[str], width: int, least: int) -> bool:
@@ -61,5 +88,5 @@ def _all_words_below(cells: list[str], below: list[tuple[int, list[str]]]) -> bo
 
 def without_numbering(names: list[str]) -> list[str]:
     """The names, unless they are only pandas' or R's numbering of the columns."""
-    numbered = all(re.fullmatch(r"[VX]?\d*", name) for name in names)
+    numbered = any(names) and all(re.fullmatch(r"([VXf]|column_?)?\d*", name) for name in names)
     return ["" if name else "index" for name in names] if numbered else names

@@ -5,15 +5,17 @@ import pandas as pd
 from helpers.checks import InputError
 from helpers.reading import cells
 from helpers.reading.columns import find_roles, simplified
-from helpers.reading.load import Source, open_table
+from helpers.reading.formats import Source, open_table
+from helpers.reading.header import Hints
 from helpers.reading.tables import Table
+from helpers.reading.times import read_times
 
 UNWANTED = dict.fromkeys(["rating", "title", "year", "genres"], "")
 
 
 def read_pair_file(path: Source, date_order: str | None = None) -> pd.DataFrame:
     """user, item and, if a header names it, timestamp: every row that is not blank, in the file's order."""
-    table = open_table(path, least_columns=2)
+    table = open_table(path, Hints(2))
     roles = find_roles(table.source, table.names, UNWANTED) if any(table.names) else {"user": 0, "item": 1}
     if not {"user", "item"} <= set(roles):
         raise InputError(f"{table.source}: cannot find its pairs. Call its columns user and item.")
@@ -22,13 +24,13 @@ def read_pair_file(path: Source, date_order: str | None = None) -> pd.DataFrame:
         raise table.error(half.argmax(), "the pair lacks its user or its item. Fill it in, or delete the row.")
     rows = users >= 0
     pairs = pd.DataFrame({"user": user_ids[users[rows]], "item": item_ids[items[rows]]})
-    times = cells.read_times(table, roles["timestamp"], date_order) if "timestamp" in roles else None
+    times = read_times(table, roles["timestamp"], date_order) if "timestamp" in roles else None
     return pairs if times is None else pairs.assign(timestamp=times[rows])
 
 
 def read_item_file(path: Source) -> pd.Index:
     """The distinct ids in a list with one on each line, or in a table's item column, in the file's order."""
-    table = open_table(path, least_columns=1)
+    table = open_table(path, Hints(1))
     codes, ids = cells.read_ids(table, _item_column(table))
     return ids[pd.unique(codes[codes >= 0])].rename("item")
 

@@ -69,8 +69,8 @@ def download(name: str) -> Path:
     """The verified archive or folder of a named data set, fetched on first use."""
     folder = cache_folder() / "downloads"
     if name != "coat":
-        advice = f"{DOWNLOADS[name].address} by hand and pass its path in place of the name, or save it as"
-        return _fetch(name, DOWNLOADS[name], folder / f"{name}.zip", f"{advice} {folder / name}.zip")
+        advice = f"{DOWNLOADS[name].address} by hand and pass its path in place of the name, as in --data {name}.zip,"
+        return _fetch(name, DOWNLOADS[name], folder / f"{name}.zip", f"{advice} or save it as {folder / name}.zip")
     advice = f"{', '.join(part.address for part in COAT.values())} by hand and save them in {folder / name}"
     return [_fetch(name, part, folder / name / file, advice) for file, part in COAT.items()][0].parent
 

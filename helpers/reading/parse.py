@@ -1,111 +1,98 @@
 """From a table to Ratings: one rating for each user and item."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from helpers.checks import InputError
 from helpers.data.ratings import Ratings
 from helpers.fast.compute import in_parallel
 from helpers.reading import cells
-from helpers.reading.columns import HOW_TO_NAME, find_roles, simplified
-from helpers.reading.header import NUMBER
+from helpers.reading.columns import HOW_TO_NAME
 from helpers.reading.items import describe_items
+from helpers.reading.roles import NEEDED, rating_roles
+from helpers.reading.scale import refuse_strays
 from helpers.reading.tables import Table
+from helpers.reading.times import read_times
+from helpers.reading.wide import lengthen
 
-NEEDED = ["user", "item", "rating"]
+
+class Options(NamedTuple):
+    columns: dict[str, str]
+    date_order: str | None = None
+    scale: tuple[float, float] | None = None
+    wide: bool = False
+    is_part: bool = False  # of some data, such as its test rows
 
 
-def parse(table: Table, named: Mapping[str, str], date_order: str | None, keep_text: bool) -> Ratings:
-    """`keep_text` leaves ids that are typed as text, such as "7" in a DataFrame, as text."""
-    roles = _roles(table, named)
-    if not len(table.column(roles["rating"])):
+def parse(table: Table, options: Options) -> Ratings:
+    """It keeps no hold on `table`, so that a big one is freed before the search for repeats."""
+    if not table.names or not len(table.column(0)):
         raise InputError(f"{table.source}: it has no rows. Pass a table with one row for each rating.")
+    if options.wide:
+        table = lengthen(table, options.columns)
+    ratings = _every_row(table, options._replace(columns={}) if options.wide else options)
+    source, rated = table.source, ~np.isnan(ratings.values)
+    del table
+    pa.default_memory_pool().release_unused()
+    blanks = 0 if rated.all() else int((~rated & ((ratings.user_codes >= 0) | (ratings.item_codes >= 0))).sum())
+    kept = (
+        rated & (ratings.values >= options.scale[0]) & (ratings.values <= options.scale[1]) if options.scale else rated
+    )
+    if not kept.any():
+        raise InputError(f"{source}: no rating lies within the scale. They run from {_span(ratings.values)}.")
+    if not kept.all():
+        ratings = ratings.take(kept).compact()
+    outside, repeats = int(np.count_nonzero(rated)) - len(ratings), _repeats(ratings)
+    if repeats.any():
+        ratings = ratings.take(~repeats)
+    return replace(
+        ratings, blanks_left_out=blanks, outside_left_out=outside, repeats_left_out=np.count_nonzero(repeats).item()
+    )
+
+
+def _span(values: np.ndarray) -> str:
+    return f"{np.nanmin(values):g} to {np.nanmax(values):g}"
+
+
+def _every_row(table: Table, options: Options) -> Ratings:
+    roles = rating_roles(table, options.columns)
     jobs: list[Callable[[], Any]] = [
-        lambda: cells.read_ids(table, roles["user"], keep_text),
-        lambda: cells.read_ids(table, roles["item"], keep_text),
+        lambda: cells.read_ids(table, roles["user"]),
+        lambda: cells.read_ids(table, roles["item"]),
         lambda: cells.read_ratings(table, roles["rating"]),
-        lambda: cells.read_times(table, roles["timestamp"], date_order) if "timestamp" in roles else None,
+        lambda: read_times(table, roles["timestamp"], options.date_order) if "timestamp" in roles else None,
     ]
     (users, user_ids), (items, item_ids), values, times = in_parallel(lambda job: job(), jobs)
     rated = ~np.isnan(values)
     if not rated.any():
         raise InputError(f"{table.source}: no row has a rating. {HOW_TO_NAME}")
     for role, codes in (("user", users), ("item", items)):
-        if (nameless := rated & (codes < 0)).any():
+        if codes.min() < 0 and (nameless := rated & (codes < 0)).any():
             raise table.error(nameless.argmax(), f"the rating has no {role}. Fill it in, or delete the row.")
-    details = describe_items(table, roles, items, item_ids)
-    ratings = Ratings(users, items, values, times, user_ids.rename("user"), details)
-    blanks = int((~rated & ((users >= 0) | (items >= 0))).sum())
-    if not rated.all():
-        ratings = ratings.take(rated).compact()
-    repeats = _repeats(ratings)
-    if repeats.any():
-        ratings = ratings.take(~repeats)
-    return replace(ratings, blanks_left_out=blanks, repeats_left_out=int(repeats.sum()))
-
-
-def _roles(table: Table, named: Mapping[str, str]) -> dict[str, int]:
-    roles = find_roles(table.source, table.names, named)
-    if (
-        "item" not in roles
-        and "title" in roles
-        and not any(simplified(name).endswith("id") for name in _spare(table, roles))
-    ):
-        roles["item"] = roles["title"]
-    if all(role in roles for role in NEEDED):
-        return roles
-    if set(table.names) <= {"", "index"} and not any(named.values()):
-        return _roles_by_position(table, with_times="timestamp" not in named)
-    missing = " or the ".join(role for role in NEEDED if role not in roles)
-    header = f" among {', '.join(map(repr, table.names[:12]))}" if any(table.names) else ""
-    raise InputError(f"{table.source}: cannot tell which column is the {missing}{header}. {HOW_TO_NAME}")
-
-
-def _spare(table: Table, roles: Mapping[str, int]) -> list[str]:
-    return [name for at, name in enumerate(table.names) if at not in roles.values()]
-
-
-def _roles_by_position(table: Table, with_times: bool) -> dict[str, int]:
-    """User, item, rating and time, the order of every public data set, unless the values speak against it."""
-    step = max(1, len(table.column(0)) // 5000)
-    seen = {at: cells.distinct(table.column(at)[::step])[1] for at, name in enumerate(table.names) if not name}
-    seen = {at: texts[texts != ""] for at, texts in seen.items() if (texts != "").any()}
-    kinds = list(seen.values())
-
-    def like_ratings(texts: pd.Index) -> bool:
-        numbers = pd.to_numeric(texts.str.replace(",", "."), errors="coerce")
-        numbers = numbers[~np.isinf(numbers)]  # refused later, with their line
-        return not abs(numbers).max() > 1000 and (numbers.notna().any() or texts.str.lower().isin(cells.THUMBS).all())
-
-    def like_times(texts: pd.Index) -> bool:
-        return len(texts) == 1 or texts.str.contains(r"\d{8}|\d[-/.]\d+[-/.]\d").any()
-
-    def better_ratings(texts: pd.Index) -> bool:
-        """Fractions make poor ids, and so do a handful of small numbers beside a third column of many integers."""
-        if not texts.str.fullmatch(NUMBER).all() or not like_ratings(texts):
-            return False
-        many = len(kinds[2]) > 11 and kinds[2].str.fullmatch(r"\d+").all()
-        return bool(texts.str.contains(r"[.,]0*[1-9]").any() or (many and len(texts) <= 11))
-
-    if (
-        len(kinds) not in (3, 4)
-        or not like_ratings(kinds[2])
-        or any(map(better_ratings, kinds[:2]))
-        or (with_times and not all(map(like_times, kinds[3:])))
-    ):
-        raise InputError(f"{table.source}: it has no header, and its columns cannot be told apart. {HOW_TO_NAME}")
-    return dict(zip([*NEEDED, "timestamp"] if with_times else NEEDED, seen))
+    if not options.scale:
+        refuse_strays(table, values, (users, items), options.is_part)
+    if times is not None and not np.fmin.reduce(times) < np.fmax.reduce(times):
+        times = None
+    details, varying = describe_items(table, roles, items, item_ids, options.columns)
+    used = [role for role in [*NEEDED, "timestamp", "title", "year", "genres"] if role in roles and role not in varying]
+    notes = [] if options.wide else [f"Columns: {', '.join(f'{role} is {table.label(roles[role])}' for role in used)}."]
+    notes += [f"{table.label(roles[role])} describes the rating, not the item, so it was ignored." for role in varying]
+    return Ratings(users, items, values, times, user_ids.rename("user"), details, how_read=(*notes, *table.notes))
 
 
 def _repeats(ratings: Ratings) -> np.ndarray:
     """The rows that lose to another of the same pair: to the newest, and among equals to the first."""
 
     def pairs() -> np.ndarray:
-        return ratings.user_codes * np.int64(ratings.grid[1]) + ratings.item_codes
+        keys = ratings.user_codes.astype(np.min_scalar_type(-ratings.grid[0] * ratings.grid[1] - 1))
+        keys *= ratings.grid[1]
+        keys += ratings.item_codes
+        return keys
 
     repeats = np.zeros(len(ratings), bool)
     ordered = pairs()
@@ -114,7 +101,7 @@ def _repeats(ratings: Ratings) -> np.ndarray:
     ordered.sort()
     repeated = ordered[1:][ordered[1:] == ordered[:-1]]
     if len(repeated):
-        keys = pairs()
+        keys = ordered = pairs()
         rows = np.flatnonzero(pd.Index(keys, copy=False).isin(repeated))
         if ratings.times is not None:
             rows = rows[np.argsort(-ratings.times[rows], kind="stable")]

@@ -11,7 +11,8 @@ from helpers.data.ids import locate, natural
 from helpers.data.ratings import Ratings
 from helpers.reading import cells
 from helpers.reading.columns import find_roles, simplified
-from helpers.reading.load import Source, open_table
+from helpers.reading.formats import Source, open_table
+from helpers.reading.header import Hints
 
 # By a header that only that site writes: its rating column, and its scale.
 EXPORTS = {
@@ -29,7 +30,7 @@ class Personal(NamedTuple):
 
 def read_personal(path: Source) -> Personal:
     """The rated rows of a personal file."""
-    table = open_table(path, least_columns=2)
+    table = open_table(path, Hints(2))
     names = [simplified(name) for name in table.names]
     rating, scale = next((EXPORTS[name] for name in names if name in EXPORTS and EXPORTS[name][0] in names), ("", None))
     named = {"user": "", "timestamp": "", "genres": ""} | ({"item": "", "rating": rating} if scale else {})

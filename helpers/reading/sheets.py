@@ -5,7 +5,7 @@ import io
 import re
 from typing import Any
 
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from helpers.checks import InputError
 from helpers.reading.sources import File, read_bytes
@@ -16,7 +16,7 @@ def sheet_as_text(file: File, least_columns: int) -> str:
         book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(file)))
         sheets = {
             name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
-            for name in book.sheet_names
+            for name in (sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible)
         }
     except CalamineError as error:
         raise InputError(f"{file}: the spreadsheet is empty or truncated ({error}). Save it again.") from None

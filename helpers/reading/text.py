@@ -1,133 +1,203 @@
-"""Delimited text as a table of strings."""
+"""Delimited text as a table."""
 
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator
-from itertools import islice
-from statistics import median_high
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from itertools import chain, islice
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-from bs4.dammit import UnicodeDammit
-from clevercsv.detect_pattern import pattern_score
-from clevercsv.dialect import SimpleDialect
 
 from helpers.checks import InputError
-from helpers.fast.compute import compiled
-from helpers.reading.header import NUMBER, find_header
-from helpers.reading.sheets import sheet_as_text
-from helpers.reading.sources import File, read_bytes
+from helpers.fast.compute import THREADS, in_parallel
+from helpers.reading.header import NUMBER, Hints, find_header
+from helpers.reading.numbers import NotPlain, plain_numbers
 from helpers.reading.tables import Table
 
-HEAD = 65536  # characters that decide the layout
+HEAD = 2**19  # bytes that decide the layout
+SMALLEST_SCANNED = 2**20  # bytes; a smaller file is not worth compiling for
 UNIT = "\x1f"  # stands in for `::`, as parsers take one-character delimiters
-COLON, UNIT_BYTE = np.uint8(ord(":")), np.uint8(ord(UNIT))
 
 
-def read_text(file: File, named: Collection[str], least_columns: int) -> Table:
-    """`named` holds the headers that the user spoke of, which help to find the header row."""
-    text, delimiter = _delimited_text(file, least_columns)
-    head = list(islice(_records(text[:HEAD], delimiter), 200))[: -1 if len(text) > HEAD else None]
-    names, first_line = find_header(file, head, named, least_columns)
-    skipped = "".join(islice(io.StringIO(text[:HEAD], newline=""), first_line - 1))
-    body = np.frombuffer(text.encode(), np.uint8)[len(skipped.encode()) :]
-    has_quotes = '"' in text
-    del text
-    if delimiter == UNIT:
-        body = _with_units(body, np.empty_like(body))
-    keys = [str(at) for at in range(len(names))]
+def read_text(source: str, text: Iterable[bytes], hints: Hints, delimiter: str | None = None) -> Table:
+    """`text` gives blocks of whole lines, as often as it is asked."""
+    first = next(iter(text), b"")
+    lines = [line.decode() for line in first[: first.find(b"\n", HEAD) + 1 or None].splitlines()[:200] if line.strip()]
+    if not lines:
+        raise InputError(f"{source}: the file is empty. Pass one with a row for each rating.")
+    by_film = hints.least == 3 and re.match(rb"\d+:\r?\n\d+,\d", first) is not None
+    mark = "," if by_film else delimiter or _delimiter(lines[:60], hints.least)
+    aligned = mark == " " and any(re.search(r"  |\t|^ | $", line) for line in lines)
+
+    def blocks() -> Iterator[bytes]:
+        tidy = _with_films(text) if by_film else map(_single_spaced, text) if aligned else iter(text)
+        return tidy if mark == "::" else _whole_records(tidy, mark)
+
+    head = list(islice(_records(islice(blocks(), 1), mark), 20 if hints.wide else 200))
+    names, first_line = find_header(source, head, hints)
+    names = ["user", "rating", "date"][: len(names) - 1] + ["film"] if by_film else names
+    keys, long_rows = [str(at) for at in range(len(names))], []
+
+    def body() -> Iterator[bytes]:
+        rest = blocks()
+        block = next(rest)
+        return chain([block[sum(map(len, block[: 4 * HEAD].splitlines(True)[: first_line - 1])) :]], rest)
 
     def rows() -> Iterator[tuple[int, list[str]]]:  # slow, so only for naming a line in a message
-        return (row for row in _records(*_delimited_text(file, least_columns)) if row[0] >= first_line)
+        return (row for row in _records(blocks(), mark) if row[0] >= first_line)
 
-    def is_row(cells: list[str]) -> bool:
-        return len(cells) == len(keys)
+    def place(row: int) -> str:
+        whole = (line for line, cells in rows() if len(cells) == len(keys))
+        return f"line {next(islice(whole, row - 1, None), first_line)}"
 
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(pa.py_buffer(body)),
-            pyarrow.csv.ReadOptions(column_names=keys, block_size=2**22),
+    def uneven() -> InputError:
+        line, cells = next((row for row in rows() if any(row[1]) and len(row[1]) != len(keys)), (first_line, []))
+        return InputError(
+            f"{source}, line {line}: {len(cells)} fields where {len(keys)} were expected. The file is truncated there, "
+            "or a value holds an unquoted separator or a stray quote. Mend or delete that line."
+        )
+
+    def odd_row(row: pyarrow.csv.InvalidRow) -> str:
+        if not row.text.strip(f" \t\x1a{UNIT}{mark}"):
+            return "skip"
+        if hints.long_rows and row.actual_columns > len(keys) and "\n" not in row.text:
+            long_rows.append(dict(zip(keys, row.text.replace(UNIT, mark).split(mark, len(keys) - 1))))
+            return "skip"
+        return "error"
+
+    def strings(block: bytes) -> pa.Table:
+        block = block.replace(b"::", UNIT.encode()) if mark == "::" else block
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(block or b"\n"),
+            pyarrow.csv.ReadOptions(column_names=keys, use_threads=False, block_size=min(len(block) + 1, 2**30)),
             pyarrow.csv.ParseOptions(
-                delimiter=delimiter,
-                quote_char=delimiter != UNIT and '"',
+                delimiter=UNIT if mark == "::" else mark,
+                quote_char=mark != "::" and '"',
                 newlines_in_values=True,
-                invalid_row_handler=lambda row: "error" if row.text.strip(f" \t\x1a{delimiter}") else "skip",
+                invalid_row_handler=odd_row,
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string()), check_utf8=False),
         )
-    except pa.ArrowInvalid:
-        line, cells = next((row for row in rows() if any(row[1]) and not is_row(row[1])), (first_line, []))
-        raise InputError(
-            f"{file}, line {line}: {len(cells)} fields where {len(keys)} were expected. The file is truncated there, "
-            "or a value holds an unquoted separator or a stray quote. Mend or delete that line."
-        ) from None
 
-    def place(row: int) -> str:
-        return f"line {next(islice((line for line, cells in rows() if is_row(cells)), row - 1, None), first_line)}"
+    @cache
+    def written() -> pa.Table:
+        try:
+            table = _gathered(strings, body())
+        except pa.ArrowInvalid:
+            raise uneven() from None
+        return pa.concat_tables([table, pa.Table.from_pylist(long_rows, table.schema)])
 
-    found = Table(str(file), names, table.column, place)
-    if has_quotes:
-        _refuse_swallowed_rows(found, delimiter)
-    return found
+    try:
+        if len(first) < SMALLEST_SCANNED:
+            raise NotPlain
+        numbers = _gathered(lambda block: plain_numbers(block, mark, len(keys)), body())
+        return Table(source, names, numbers.column, place, lambda at: written().column(at))
+    except NotPlain:
+        table = Table(source, names, written().column, place, overflow=uneven if long_rows else None)
+    _refuse_swallowed_rows(table, UNIT if mark == "::" else mark)
+    return table
 
 
-@compiled
-def _with_units(body: np.ndarray, result: np.ndarray) -> np.ndarray:
-    """`body.replace("::", UNIT)`, which in Python would be the slowest step of reading MovieLens."""
-    size, pending = 0, False
-    for byte in body:
-        second = pending & (byte == COLON)
-        pending = (byte == COLON) & ~second
-        size -= second
-        result[size] = UNIT_BYTE if second else byte
-        size += 1
-    return result[:size]
+def _gathered(parse: Callable[[bytes], pa.Table], blocks: Iterator[bytes]) -> pa.Table:
+    """Every block parsed. Threads take turns to read, and all stop when one fails."""
+    numbered, turn, failed, parts = enumerate(blocks), threading.Lock(), threading.Event(), {}
+
+    def work(_: int) -> None:
+        while not failed.is_set():
+            with turn:
+                at, block = next(numbered, (-1, b""))
+            if at < 0:
+                return
+            try:
+                parts[at] = parse(block)
+            except Exception:
+                failed.set()
+                raise
+
+    try:
+        in_parallel(work, range(THREADS))
+    finally:
+        failed.set()  # on Ctrl-C
+    return pa.concat_tables([parts[at] for at in sorted(parts)], promote_options="permissive")
+
+
+def _delimiter(lines: list[str], least: int) -> str:
+    """The mark that cuts the lines most evenly, and leaves the fewest quotes inside cells."""
+
+    def evenness(mark: str) -> float:
+        rows = [cells for _, cells in _records(["\n".join(lines).encode()], mark)]
+        widths = Counter(len(cells) for cells in rows if len(cells) >= max(2, least))
+        if widths.total() * 2 < len(rows):
+            return -1
+        return (max(widths.values()) - sum('"' in "".join(cells) for cells in rows) / 2) / len(rows)
+
+    scores = {mark: evenness(mark) for mark in ["::", "\t", ";", ",", "|"]}
+    if scores["::"] > -1 or max(scores.values()) > -1:
+        return "::" if scores["::"] > -1 else max(scores, key=scores.__getitem__)
+    return " " if least > 1 and evenness(" ") > -1 else ","  # a last resort, because titles and dates hold spaces too
+
+
+def _single_spaced(block: bytes) -> bytes:
+    return re.sub(rb"(?m)^ | (?=\r?$)", b"", re.sub(rb"[ \t]+", b" ", block))
+
+
+def _with_films(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    """The Netflix Prize names a film on a line of its own, as "12:". Here its id ends each line below instead."""
+    film = b""
+    for block in blocks:
+        parts = []
+        for part in block.replace(b"\r", b"").split(b":\n"):
+            rows, end, following = part.rpartition(b"\n")
+            parts.append((rows + end).replace(b"\n", b"," + film + b"\n"))
+            film = following or film
+        yield re.sub(rb"\n,\d+(?=\n)", b"\n", b"\n".join(parts))  # blank lines stay blank
+
+
+def _whole_records(blocks: Iterable[bytes], mark: str) -> Iterator[bytes]:
+    """Blocks that end outside quotes, where a quote inside a value is doubled even if it was written as \\"."""
+    held, is_open, ends = [], False, re.escape(mark).encode() + rb"\r\n"
+    for block in blocks:
+        if b'"' in block:
+            if re.search(rb'\\"[^"%s]' % ends, block) or (
+                b'\\""' in block and not re.search(rb'[^\\%s]""' % ends, block)
+            ):
+                block = re.sub(rb'\\([\\"])', lambda found: found[1].replace(b'"', b'""'), block)
+            is_open ^= block.count(b'"') % 2 == 1
+        held.append(block)
+        if not is_open:
+            yield b"".join(held)
+            held = []
+    if held:
+        yield b"".join(held)
 
 
 def _refuse_swallowed_rows(table: Table, delimiter: str) -> None:
     """A stray quote would take the rows after it into one cell, unnoticed. Its lines then look like rows."""
     mark = f"\\x{ord(delimiter):02x}"
-    full_line = rf"\n([^\n{mark}]*{mark}){{{len(table.names) - 1}}}"
+    full_line = rf"\n([^\n{mark}]*{mark}){{{min(len(table.names) - 1, 100)}}}"
     number_field = rf"[\n{mark}]{NUMBER}([\r\n{mark}]|$)"
     for column in map(table.column, range(len(table.names))):
-        if pc.any(pc.match_substring(column, "\n")).as_py():
+        if any(b"\n" in (chunk.buffers()[2] or pa.py_buffer(b"")).to_pybytes() for chunk in column.chunks):
             swallowed = pc.and_(*(pc.match_substring_regex(column, pattern) for pattern in (full_line, number_field)))
             if (row := pc.index(swallowed, True).as_py()) >= 0:
                 raise table.error(row, "a quote opens and does not close on its row. Mend that line.")
 
 
-def _delimited_text(file: File, least_columns: int) -> tuple[str, str]:
-    if file.name.lower().endswith((".xlsx", ".xlsm", ".xls", ".ods")):
-        return sheet_as_text(file, least_columns), ","
-    text = UnicodeDammit(read_bytes(file) or b"\n", user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-    lines = [line for line in text[:HEAD].splitlines()[:60] if line.strip()]
-    if not lines:
-        raise InputError(f"{file}: the file is empty. Pass one with a row for each rating.")
-    if "\0" in lines[0]:
-        raise InputError(f"{file}: this is not text in UTF-8, UTF-16 with a BOM or Windows-1252. Save it as CSV.")
-    marks, least_columns = "\t;,| " if least_columns > 1 else "\t;,|", max(2, least_columns)
-    if median_high(line.count("::") for line in lines) >= least_columns - 1:
-        return text, UNIT
-    usable = [
-        mark
-        for mark in marks
-        if median_high(len(cells) for _, cells in _records("\n".join(lines), mark)) >= least_columns
-    ]
-    # Spaces are a last resort, because titles and dates hold them too.
-    rivals = [mark for mark in usable if mark != " "] or usable or [","]
-    delimiter = max(rivals, key=lambda mark: pattern_score("\n".join(lines), SimpleDialect(mark, '"', "")))
-    if delimiter == " " and any(re.search(r"  |\t|^ | $", line) for line in lines):
-        text = re.sub(r"(?m)^ | (?=\r?$)", "", re.sub(r"[ \t]+", " ", text))  # columns aligned with spaces
-    return text, delimiter
-
-
-def _records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+def _records(blocks: Iterable[bytes], mark: str) -> Iterator[tuple[int, list[str]]]:
     """Each record's first line number and its cells."""
-    text, quoting = (text.replace("::", UNIT), csv.QUOTE_NONE) if delimiter == UNIT else (text, csv.QUOTE_MINIMAL)
-    reader, line = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, quoting=quoting), 1  # type: ignore[arg-type]
+    lines: Iterable[str] = chain.from_iterable(
+        io.TextIOWrapper(io.BytesIO(each), "utf-8", newline="") for each in blocks
+    )
+    if mark == "::":
+        reader = csv.reader((each.replace(mark, UNIT) for each in lines), delimiter=UNIT, quoting=csv.QUOTE_NONE)
+    else:
+        reader = csv.reader(lines, delimiter=mark)
+    line = 1
     try:
         for cells in reader:
             yield line, [cell.strip() for cell in cells]

@@ -1,0 +1,65 @@
+"""The short way through text that holds only plain numbers, as the biggest files of ratings do."""
+
+import numpy as np
+import pyarrow as pa
+
+from helpers.fast.compute import compiled
+
+TYPES = [np.int32, np.int64, np.float64]
+TENS = 10.0 ** np.arange(16)
+ZERO, NINE, POINT, MINUS, RETURN, NEWLINE = b"09.-\r\n"
+
+
+class NotPlain(Exception):
+    """The text holds something else, such as a word, a quote, a leading zero or a short row."""
+
+
+def plain_numbers(block: bytes, delimiter: str, width: int) -> pa.Table:
+    """A block of whole lines, with each column in the narrowest type that holds it exactly."""
+    cells, types = np.empty((width, len(block) // width + 1)), np.zeros(width, np.int64)
+    rows = _scan(np.frombuffer(block, np.uint8), ord(delimiter[0]), len(delimiter) == 2, cells, types)
+    if rows < 0:
+        raise NotPlain
+    return pa.table({str(at): cells[at, :rows].astype(TYPES[types[at]]) for at in range(width)})
+
+
+@compiled
+def _scan(text: np.ndarray, mark: int, doubled: bool, cells: np.ndarray, types: np.ndarray) -> int:
+    """Fills `cells` and returns the count of rows, or -1. The newline that ends `text` stops every inner loop."""
+    one = np.uint64(1)  # unsigned positions need no check for wrapping around
+    at, row, last = np.uint64(0), 0, len(cells) - 1
+    while at < len(text):
+        if text[at] == NEWLINE or text[at] == RETURN:
+            at += one
+            continue
+        for column in range(last + 1):
+            negative = text[at] == MINUS
+            at += np.uint64(negative)
+            start, digits = at, 0
+            while ZERO <= text[at] <= NINE:
+                digits, at = digits * 10 + (np.int64(text[at]) - ZERO), at + one
+            if text[start] == ZERO and at - start > one:
+                return -1
+            value = float(digits)
+            if text[at] == POINT and at > start:
+                point = at = at + one
+                while ZERO <= text[at] <= NINE:
+                    digits, at = digits * 10 + (np.int64(text[at]) - ZERO), at + one
+                value, types[column] = digits / TENS[min(at - point, np.uint64(15))], 2
+            elif at == start or (negative and not digits):
+                value, types[column] = 0.0 if at > start else np.nan, 2
+            elif value >= 2.0**31:
+                types[column] = max(types[column], 1)
+            if at - start > 15:  # more digits than a float holds exactly
+                return -1
+            cells[column, row] = -value if negative else value
+            if column == last:
+                if text[at] != NEWLINE and text[at] != RETURN:
+                    return -1
+            elif text[at] != mark or (doubled and text[at + one] != mark):
+                return -1
+            else:
+                at += np.uint64(doubled)
+            at += one
+        row += 1
+    return row
