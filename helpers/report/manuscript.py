@@ -14,7 +14,7 @@ from nbformat import NotebookNode
 
 from helpers.present.words import plain
 from helpers.report.chapters import Chapter, tags
-from helpers.report.prose import References, anchor
+from helpers.report.prose import References, anchor, without_bars
 from helpers.report.results import noted
 
 TEMPLATES = Path(__file__).parent / "templates"
@@ -135,8 +135,10 @@ class Page:
             self._add(_fenced(data["text/html"], "{.html-output}"))
         elif "text/latex" in data:
             self._add(data["text/latex"])
-        elif "text/plain" in data or output.get("name") == "stdout":
-            self._add(_fenced(data.get("text/plain") or output.get("text", "")))
+        elif "text/plain" in data:
+            self._add(_fenced(data["text/plain"]))
+        elif output.get("name") == "stdout" and (printed := without_bars(output.text)).strip():
+            self._add(_fenced(printed))
         elif "ename" in output:  # only in a notebook exported from JupyterLab
             self._add(_fenced(f"{output.ename}: {output.evalue}"))
 

@@ -52,6 +52,11 @@ def anchor(label: str) -> str:
     return re.sub(r"\W", "-", label.lower())
 
 
+def without_bars(printed: str) -> str:
+    """Printed text less its progress bars, each of which is drawn from a carriage return."""
+    return re.sub(r"\r[^\r\n]*(?=\r(?!\n)|\Z)|\r", "", printed)
+
+
 def as_text(markdown: str) -> str:
     """The words alone, with no marks, entities or TeX."""
 

@@ -25,6 +25,7 @@ from tqdm import tqdm
 from helpers.checks import InputError
 from helpers.report.chapters import Chapter, public, tags
 from helpers.report.nursery import KERNEL, Nursery, environment
+from helpers.report.prose import without_bars
 
 NOT_RUN = {"solution", "lab-only"}
 SKIP = "skipped-by-rating-report"
@@ -180,5 +181,8 @@ def _to_keep(notebook: nbformat.NotebookNode, chapter: Chapter) -> nbformat.Note
         if SKIP in tags(cell):
             cell.metadata.tags.remove(SKIP)
         if cell.cell_type == "code":
-            cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
+            for output in cell.outputs:
+                if output.output_type == "stream":
+                    output.text = without_bars(output.text) if output.name == "stdout" else ""
+            cell.outputs = [output for output in cell.outputs if output.get("text") != ""]
     return notebook
