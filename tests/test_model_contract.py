@@ -23,7 +23,7 @@ ASKED = TEST.to_frame()
 GRIDS = {
     "GlobalMean": {},
     "Biases": {"penalty": [1e4, 2]},
-    "Effects": {"effects": [["drift"], ["user", "item"]]},
+    "Effects": {"effects": [["user"], ["user", "item"]]},
     "TruncatedSVD": {"baseline": [h.Biases()], "baseline__penalty": [1e4, 2], "rank": [2]},
     "FunkSVD": {"baseline": [h.Biases(1e4), h.Biases(2)], "rank": [1]},
     "SgdMF": {"epochs": [1, 30]},

@@ -151,6 +151,11 @@ def test_titles_name_their_items_and_new_details_are_kept():
     assert model.values_of("user").index[-1] == 999
 
 
+def test_a_new_item_is_not_taken_for_one_with_a_like_title():
+    model = h.Biases().fit(pd.DataFrame({"user": [1, 2], "title": ["Dune (1984)", "Heat"], "rating": [2, 4]}))
+    assert model.update(rows((1, "Dune", 5))).train.item_counts.to_dict() == {"Dune (1984)": 1, "Heat": 1, "Dune": 1}
+
+
 def test_updating_and_predicting_do_not_copy_the_ratings(model):
     model.update(NEXT[:100]).update(NEXT[100:]).predict(FRAME)
     assert "values" not in vars(model.train)

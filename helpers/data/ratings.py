@@ -84,7 +84,7 @@ class Ratings:
 
     def head(self, n: int = 5) -> pd.DataFrame:
         """The first rows, as a DataFrame."""
-        return self[:n].to_frame()
+        return self[: checks.whole("n", n, -len(self))].to_frame()
 
     def groupby(self, by: Any, **options: Any) -> Any:
         """As `to_frame().groupby`."""

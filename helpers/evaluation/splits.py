@@ -55,6 +55,8 @@ def split_by_time(ratings: Ratings | pd.DataFrame, test_share: float = 0.2, at: 
         moment = np.nanquantile(ratings.times, 1 - checks.share("test_share", test_share))
         later = ratings.times > moment
         return hold_out(ratings, later if later.any() else ratings.times == moment)
+    if np.ndim(at):
+        raise InputError(f"at must be one date, not {at!r:.60}.")
     moment, first, last = seconds(at)[0], np.nanmin(ratings.times), np.nanmax(ratings.times)
     if not first < moment <= last:
         dates = " to ".join(pd.to_datetime([first, last], unit="s").strftime("%Y-%m-%d"))

@@ -28,7 +28,8 @@ def training_set(model: Any, train: Any = None) -> Ratings | None:
         raise InputError(f"{model.__name__} is a class. Make one and fit it, as in {model.__name__}().fit(train).")
     if is_ours(model):
         return model.train
-    train = getattr(model, "_train", None) if train is None and isinstance(model, Model) else train
+    if train is None and isinstance(model, Model):
+        return model._given.ratings if model._given else model._train
     return None if train is None else as_ratings(train)
 
 

@@ -17,9 +17,9 @@ from helpers.models.archive import Reader
 from helpers.models.estimator import Estimator
 from helpers.models.fold_in import Prior, usual_prior
 from helpers.models.nudge import nudge
-from helpers.models.pairs import Pairs, ask, by_id, read_pairs, with_ratings
+from helpers.models.pairs import Pairs, ask, by_id
 from helpers.models.parts import Parts
-from helpers.models.refit import given_to, is_built_in, refitted, remembering
+from helpers.models.refit import Given, is_built_in, refitted, remembering
 from helpers.reading.load import as_ratings
 
 LEARNT_AT_ONCE = 2**16  # new ratings; it bounds the memory that an update takes
@@ -50,11 +50,11 @@ class Model(Estimator):
     user_factors: pd.DataFrame
     item_factors: pd.DataFrame
     _train: Ratings | None = None
-    _given: list[Any] | None = None  # the arguments of a subclass's own `fit`
+    _given: Given | None = None  # to a subclass's own `fit`
 
     def fit(self, train: Ratings | pd.DataFrame, y: Any = None) -> Self:
         """Learn from ratings or, as scikit-learn calls it, from a table of users and items and their ratings `y`."""
-        train = self._begin(train if y is None else with_ratings(train, y))
+        train = self._begin(Given(train, y).ratings)
         self._fit(train)
         return self._finish(train)
 
@@ -73,7 +73,7 @@ class Model(Estimator):
         >>> len(model.train) == len(ratings)
         True
         """
-        old = given_to(self)
+        old = self._given.ratings if self._given else self.train
         if isinstance(new_ratings, Ratings | pd.DataFrame) and not len(new_ratings):
             return self
         new = by_id(old, as_ratings(new_ratings))
@@ -103,10 +103,10 @@ class Model(Estimator):
 
     def score(self, X: Any, y: Any = None) -> float:
         """R², by which scikit-learn's searches choose. For the RMSE, use `evaluate`."""
-        asked = read_pairs(X)
-        actual = np.asarray(X["rating"] if y is None else y, float)
-        times = {"times": asked["timestamp"]} if "timestamp" in asked and type(self).predict is Model.predict else {}
-        return float(1 - np.mean((self.predict(asked["user"], asked["item"], **times) - actual) ** 2) / actual.var())
+        test = Given(X, y).ratings
+        times = {"times": test.times} if type(self).predict is Model.predict else {}
+        errors = self.predict(test["user"], test["item"], **times) - test.values
+        return float(1 - np.mean(errors**2) / test.values.var())
 
     @property
     def train(self) -> Ratings:
@@ -120,7 +120,7 @@ class Model(Estimator):
         return [usual_prior(self._parts(), self.train, self._noise)]
 
     def __init_subclass__(cls) -> None:
-        if "fit" in vars(cls):
+        if cls.fit is not Model.fit:
             cls.fit = remembering(cls.fit)  # type: ignore[method-assign]
 
     def __post_init__(self) -> None:

@@ -31,7 +31,7 @@ def pairs_of(train: Ratings, ratings: Ratings) -> Pairs:
     if ratings.user_ids is not train.user_ids:
         users = locate(train.user_ids, ratings.user_ids)[users]
     if ratings.item_ids is not train.item_ids:
-        items = locate(train.item_ids, ratings.item_ids)[items]
+        items = _rated_items(train, ratings.item_ids)[items]
     return Pairs(users, items, ratings.times)
 
 
@@ -65,7 +65,10 @@ def ask(train: Ratings, users: Any, items: Any = None, times: Any = None) -> Pai
 def read_pairs(table: Any) -> pd.DataFrame:
     if isinstance(table, Ratings):
         return table.to_frame()
-    frame = pd.DataFrame(table)
+    try:
+        frame = pd.DataFrame(table.to_pandas() if hasattr(table, "to_pandas") else table)
+    except (TypeError, ValueError):
+        frame = pd.DataFrame()
     roles = find_roles("The pairs", [str(name) for name in frame.columns], {})
     if not {"user", "item"} <= set(roles):
         if frame.shape[1] not in (2, 3):
@@ -98,31 +101,39 @@ def seconds(times: Any) -> np.ndarray:
 
 def _refuse_swapped(train: Ratings, users: pd.Index, items: pd.Index, codes: list[np.ndarray]) -> None:
     """Numbers can be both users and items, so it takes their names, or both sides failing as given and not swapped."""
-    roles = [find_roles("", [str(ids.name)], {}) for ids in (users, items)]
+    roles = [[*find_roles("", [str(ids.name)], {})] for ids in (users, items)]
     failed = [(side < 0).mean() if len(side) else 0 for side in codes]
-    if ("item" in roles[0] and "user" in roles[1]) or (
-        all(failed)
-        and (locate(train.user_ids, items) < 0).mean() + (locate(train.item_ids, users) < 0).mean() < sum(failed) / 10
-    ):
+    is_swapped = roles == [["item"], ["user"]]
+    if min(failed) == 1 or (min(failed) and roles != [["user"], ["item"]]):
+        other_way = (locate(train.user_ids, items) < 0).mean() + (locate(train.item_ids, users) < 0).mean()
+        is_swapped |= other_way < min(*failed, sum(failed) / 10)
+    if is_swapped:
         raise InputError("The users look like items and the items like users. They are swapped: give the users first.")
 
 
 def by_id(train: Ratings, new: Ratings) -> Ratings:
     """`new`, with the titles that it gives in place of ids replaced by those ids."""
-    if new.item_ids.dtype.kind != "O":
-        return new
-    codes = locate(train.item_ids, new.item_ids)
-    unknown = codes < 0
-    _resolve_titles(train, new.item_ids, codes)
-    if not (titled := unknown & (codes >= 0)).any():
+    codes = _rated_items(train, new.item_ids)
+    if not (titled := codes != locate(train.item_ids, new.item_ids)).any():
         return new
     ids = np.where(titled, as_text(train.item_ids[codes]), new.item_ids)
     return as_ratings(new.to_frame().assign(item=ids[new.item_codes]))
 
 
-def _resolve_titles(train: Ratings, items: pd.Index, codes: np.ndarray) -> None:
+def _rated_items(train: Ratings, ids: pd.Index) -> np.ndarray:
+    """Tables of ratings bring new items, so what could be an id is taken for a title only if it is exactly one."""
+    codes = locate(train.item_ids, ids)
+    if ids.dtype.kind == "O" and (codes < 0).any():
+        numbered = train.item_ids.dtype.kind == "i"
+        words = ~ids.str.fullmatch(r"-?\d+") if numbered else ids.isin(train.items["title"].dropna())
+        codes[words] = _resolve_titles(train, ids[words], codes[words])
+    return codes
+
+
+def _resolve_titles(train: Ratings, items: pd.Index, codes: np.ndarray) -> np.ndarray:
     if items.dtype.kind == "O" and (codes < 0).any() and train.items["title"].notna().any():
         places, words = items[codes < 0].factorize()
         titled = (isinstance(word, str) and train.catalogue.titled(word) for word in words)
         found = [train.catalogue.find(word) if is_title else -1 for word, is_title in zip(words, titled)]
         codes[codes < 0] = np.array(found)[places]
+    return codes

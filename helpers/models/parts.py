@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from helpers import checks
 from helpers.checks import InputError
 from helpers.data.ids import ById, locate
 from helpers.data.ratings import Ratings
@@ -24,7 +25,7 @@ class Parts(NamedTuple):
     def of(cls, model: Any, train: Ratings) -> "Parts":
         """A model's attributes of these names, which anyone may have set, checked before compiled code reads them."""
         arrays = (_by_code(name, getattr(model, name), ids) for name, ids in _sides(train))
-        parts = cls(float(model.mean), *arrays)
+        parts = cls(checks.number("mean", model.mean, -np.inf), *arrays)
         if parts.user_factors.shape[1] != parts.item_factors.shape[1]:
             raise InputError("user_factors and item_factors must have the same number of columns.")
         return parts
@@ -69,6 +70,8 @@ def _sides(train: Ratings) -> Any:
 def _by_code(name: str, part: Any, ids: pd.Index) -> np.ndarray:
     """Pandas objects go by their index, where an absent id has zero. An array needs a row for every id."""
     values = np.asarray(part)
+    if values.dtype.kind not in "biuf" and values.size:
+        raise InputError(f"{name} must hold numbers, not {part!r:.60}.")
     values = np.ascontiguousarray(values, np.float32 if values.dtype == np.float32 else float)
     if isinstance(part, pd.Series | pd.DataFrame) and not part.index.equals(ids):
         codes, given, values = locate(ids, part.index), values, np.zeros((len(ids), *values.shape[1:]))
@@ -76,6 +79,8 @@ def _by_code(name: str, part: Any, ids: pd.Index) -> np.ndarray:
             raise InputError(
                 f"{name} must be indexed by id, and no training id is {part.index[codes < 0].tolist()[0]!r}."
             )
+        if not part.index.is_unique:
+            raise InputError(f"{name} has the id {part.index[part.index.duplicated()].tolist()[0]!r} twice.")
         values[codes] = given
     if values.ndim != (1 if name.endswith("effects") else 2) or len(values) != len(ids):
         raise InputError(

@@ -38,7 +38,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     archive.write(path, header, arrays)
 
 
-def load_model(path: str | os.PathLike[str]) -> Any:
+def load_model(path: str | os.PathLike[str]) -> Model:
     """The model that `save` wrote, in this release or an earlier one. It predicts, lists and updates as it did.
 
     >>> h.Biases(penalty=3).fit(train).save("shop.model")
