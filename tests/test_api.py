@@ -10,6 +10,7 @@ import jedi
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
@@ -241,7 +242,7 @@ def test_parts_that_do_not_fit_are_refused(name, value):
 
 
 def test_other_tables_are_taken():
-    for table in pl.DataFrame(FRAME.to_dict("list")), FRAME.to_dict("list"), FRAME.to_dict("records"):
+    for table in pl.from_pandas(FRAME), pa.table(FRAME):
         assert h.split(table).test.to_frame().equals(TEST.to_frame())
         assert np.array_equal(MODEL.predict(table), MODEL.predict(FRAME))
         assert h.evaluate(MODEL, table).rmse == h.evaluate(MODEL, FRAME).rmse

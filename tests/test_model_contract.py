@@ -69,14 +69,18 @@ def test_a_data_frame_serves_for_ratings(kind):
 
 def test_what_is_fitted_is_indexed_by_id(model):
     for side, ids in ("user", TRAIN.user_ids), ("item", TRAIN.item_ids):
-        assert getattr(model, f"{side}_effects").index.equals(ids) and getattr(model, f"{side}_factors").index.equals(ids)
+        assert getattr(model, f"{side}_effects").index.equals(ids) and getattr(model, f"{side}_factors").index.equals(
+            ids
+        )
 
 
 def test_unknown_ids_fall_back_and_are_counted(model):
     strangers = pd.DataFrame({"user": ["new", "1", "new"], "item": [10, -1, -1], "rating": 3})
     with pytest.warns(UserWarning, match="3 of 3 .*2 an unknown user, 2 an unknown item"):
         predicted = model.predict(strangers)
-    assert predicted == pytest.approx(model.mean + np.array([model.item_effects[10], model.user_effects[1], 0]), abs=0.1)
+    assert predicted == pytest.approx(
+        model.mean + np.array([model.item_effects[10], model.user_effects[1], 0]), abs=0.1
+    )
     assert abs(model.mean - TRAIN.mean) < TRAIN.sd / 2
     assert h.evaluate(model, strangers).unknown_rows == 3
 

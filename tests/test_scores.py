@@ -43,7 +43,9 @@ def test_the_figures_are_scikit_learns():
     assert score.rmse == pytest.approx(root_mean_squared_error(actual, predicted))
     assert score.mae == pytest.approx(mean_absolute_error(actual, predicted))
     assert MODEL.score(TEST) == pytest.approx(r2_score(actual, predicted))
-    assert score.on(actual > 3).rmse == pytest.approx(root_mean_squared_error(actual[actual > 3], predicted[actual > 3]))
+    assert score.on(actual > 3).rmse == pytest.approx(
+        root_mean_squared_error(actual[actual > 3], predicted[actual > 3])
+    )
     assert f"{score} {score:.1f}" == f"{score.rmse:.4f} {score.rmse:.1f}"
 
 
@@ -53,7 +55,8 @@ def test_predictions_serve_for_a_model(kind):
 
 
 @pytest.mark.parametrize(
-    ("clip", "highest"), [(True, None), (np.True_, None), (1, None), (False, 99), (np.False_, 99), ((0, 7), 7), ([0, 7], 7)]
+    ("clip", "highest"),
+    [(True, None), (np.True_, None), (1, None), (False, 99), (np.False_, 99), ((0, 7), 7), ([0, 7], 7)],
 )
 def test_clipping(clip, highest):
     wild = h.Model().fit(TRAIN)
@@ -65,7 +68,9 @@ def test_clipping(clip, highest):
 def test_scores_are_compared_only_on_the_same_rows():
     frame, mean = TEST.to_frame(), h.GlobalMean().fit(TRAIN)
     gain = h.compare(h.evaluate(MODEL, TEST), h.evaluate(mean, TEST))
-    assert h.compare(h.evaluate(MODEL, TEST), h.evaluate(mean, frame[::-1].astype({"item": str}))) == pytest.approx(gain)
+    assert h.compare(h.evaluate(MODEL, TEST), h.evaluate(mean, frame[::-1].astype({"item": str}))) == pytest.approx(
+        gain
+    )
     for other in frame.assign(item=frame["item"] + 10), frame.assign(rating=frame["rating"] + 1), frame[1:]:
         with pytest.raises(ValueError, match="different rows"):
             h.compare(h.evaluate(MODEL, TEST), h.evaluate(mean, other))

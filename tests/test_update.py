@@ -46,7 +46,9 @@ def as_dict(ratings):
 IDS = st.sampled_from([1, 2, 3, 65, 2**60 + 1, "2", "007", "x"])
 
 
-@given(st.lists(st.tuples(st.dictionaries(st.tuples(IDS, IDS), st.integers(0, 6), min_size=1), st.booleans()), max_size=4))
+@given(
+    st.lists(st.tuples(st.dictionaries(st.tuples(IDS, IDS), st.integers(0, 6), min_size=1), st.booleans()), max_size=4)
+)
 def test_the_table_grows_as_a_dictionary_would(batches):
     table = h.load(rows(*[(user, item, 3) for user in range(1, 4) for item in range(1, 70)]))
     expected = as_dict(table)
@@ -120,7 +122,8 @@ def test_the_unit_changes_nothing(model):
 
 def test_more_ratings_than_it_had_are_a_refit(model):
     model.fit(FRAME[:1]).update(FRAME[1:])
-    assert h.evaluate(model, FRAME).rmse == pytest.approx(h.evaluate(model.fit(FRAME), FRAME).rmse, abs=0.03)
+    assert len(model.train) == len(FRAME)
+    assert np.array_equal(errors(model), errors(model.fit(model.train)))
 
 
 def test_an_unfitted_model_is_refused():

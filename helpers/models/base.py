@@ -3,7 +3,7 @@
 import copy
 import os
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,8 @@ from helpers.models.pairs import Pairs, ask, by_id
 from helpers.models.parts import Parts
 from helpers.models.refit import Given, is_built_in, refitted, remembering
 from helpers.reading.load import as_ratings
+
+Own = TypeVar("Own", bound="Model")  # Jupyter does not complete names after `Self`
 
 LEARNT_AT_ONCE = 2**16  # new ratings; it bounds the memory that an update takes
 
@@ -52,7 +54,7 @@ class Model(Estimator):
     _train: Ratings | None = None
     _given: Given | None = None  # to a subclass's own `fit`
 
-    def fit(self, train: Ratings | pd.DataFrame, y: Any = None) -> Self:
+    def fit(self: Own, train: Ratings | pd.DataFrame, y: Any = None) -> Own:
         """Learn from ratings or, as scikit-learn calls it, from a table of users and items and their ratings `y`."""
         train = self._begin(Given(train, y).ratings)
         self._fit(train)
@@ -63,7 +65,7 @@ class Model(Estimator):
         predictions = self._predict(ask(self.train, users, items, times))
         return predictions.clip(*self.train.scale) if checks.flag("clip", clip) else predictions
 
-    def update(self, new_ratings: Ratings | pd.DataFrame) -> Self:
+    def update(self: Own, new_ratings: Ratings | pd.DataFrame) -> Own:
         """Take in new ratings, users and items without a refit. A new rating of a pair replaces the old one.
 
         Only what the new ratings touch is moved, so refit now and then. A subclass of your own is refitted, and so is
@@ -77,7 +79,7 @@ class Model(Estimator):
         if isinstance(new_ratings, Ratings | pd.DataFrame) and not len(new_ratings):
             return self
         new = by_id(old, as_ratings(new_ratings))
-        if not is_built_in(self) or len(new) > len(old) or not self._can_learn():
+        if not is_built_in(self) or len(new) > len(old):
             model = refitted(self, grow(old, new)[0])
         else:
             model = copy.copy(self)
@@ -121,7 +123,7 @@ class Model(Estimator):
 
     def __init_subclass__(cls) -> None:
         if cls.fit is not Model.fit:
-            cls.fit = remembering(cls.fit)  # type: ignore[method-assign]
+            setattr(cls, "fit", remembering(cls.fit))  # noqa: B010  (an assignment would hide `fit` from editors)
 
     def __post_init__(self) -> None:
         self._check()
@@ -162,9 +164,6 @@ class Model(Estimator):
         rows = self.train.take(np.arange(0, len(self.train), 1 + len(self.train) // 10_000))
         errors = self._parts().predict(Pairs(rows.user_codes, rows.item_codes)).clip(*self.train.scale) - rows.values
         return float(max(np.square(errors).mean(), rows.values.var() / 2)) or 1e-12
-
-    def _can_learn(self) -> bool:
-        return not hasattr(self, "_time_doubt")
 
     def _learn(self, news: News) -> None:
         """Move the parts, which are arrays by code. This is a shallow copy: rebind anything else, never write to it."""
