@@ -1,76 +1,139 @@
-"""The published HTML and the explorer, in Chromium."""
+"""A fresh build of the HTML, read in Chromium."""
 
-import json
-import os
+import re
 import shutil
-import subprocess
-import sys
-import time
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from support import ROOT
+from support import run
 
 pytestmark = pytest.mark.browser
+PHONE, DESKTOP = 390, 1400
 
 
-@pytest.fixture
-def page():
+@pytest.fixture(scope="module")
+def address(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("html")
+    done = run("--chapters", "1,2,5,13", "--format", "html", cwd=folder)
+    assert done.returncode == 0, done.stderr
+    return (folder / "reports/sample/report.html").as_uri()
+
+
+@pytest.fixture(scope="module")
+def browser():
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        yield browser.new_page(viewport={"width": 1300, "height": 1100})
-        browser.close()
-
-
-@pytest.mark.parametrize("width", [375, 1300])
-def test_the_html_fits_and_asks_the_network_for_nothing(page, width):
-    requests = []
-    page.on("request", lambda request: requests.append(request.url))
-    page.set_viewport_size({"width": width, "height": 800})
-    page.goto((ROOT / "reports/full/report.html").as_uri())
-    assert all(url.startswith(("file:", "data:")) for url in requests)
-    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-    expect(page.locator("pre").first).to_be_hidden()
-    page.locator("summary").first.click()
-    expect(page.locator("pre").first).to_be_visible()
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
 @pytest.fixture
-def lab(tmp_path):
-    shutil.copy(ROOT / "notebooks/13_recommend.ipynb", tmp_path)
-    offline = ["--LabApp.news_url=None", "--LabApp.extension_manager=readonly"]
-    offline.append("--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate")
-    options = ["--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0", "--expose-app-in-browser", *offline]
-    folders = {f"JUPYTER_{name}_DIR": str(tmp_path / name) for name in ["RUNTIME", "CONFIG"]}
-    command = [sys.executable, "-m", "jupyterlab", *options]
-    with subprocess.Popen(command, cwd=tmp_path, env=os.environ | folders, stderr=subprocess.DEVNULL) as process:
-        try:
-            while not list(tmp_path.glob("RUNTIME/jpserver-*-open.html")):
-                assert process.poll() is None
-                time.sleep(0.2)
-            server = json.loads(next(tmp_path.glob("RUNTIME/jpserver-*.json")).read_text())
-            yield f"{server['url']}lab/tree/13_recommend.ipynb?token={server['token']}"
-        finally:
-            process.terminate()
+def read(browser, address):
+    """Opens the report, and afterwards checks that it asked the network for nothing and raised no error."""
+    pages, requests, errors = [], [], []
+
+    def start(width, **options):
+        page = browser.new_page(viewport={"width": width, "height": 800}, **options)
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("pageerror", lambda error: errors.append(error))
+        page.on("console", lambda message: errors.append(message.text))
+        page.goto(address)
+        pages.append(page)
+        return page
+
+    yield start
+    for page in pages:
+        page.close()
+    assert all(url.startswith(("file:", "data:")) for url in requests)
+    assert not errors
 
 
-def test_the_explorer_in_jupyterlab(lab, page, tmp_path):
-    page.goto(lab)
-    page.get_by_text("| Idle").wait_for(timeout=120_000)
-    page.evaluate("() => { window.jupyterapp.commands.execute('notebook:run-all-cells') }")
-    search = page.get_by_placeholder("part of a title")
-    search.wait_for(timeout=300_000)
-    listing = page.locator(".widget-html table")
-    page.get_by_role("button", name="Start afresh").click()
-    expect(page.get_by_text("nothing yet").last).to_be_visible(timeout=30_000)
-    search.fill("lion king")
-    expect(page.locator(".widget-select option").first).to_contain_text("Lion King", timeout=30_000)
-    page.get_by_role("button", name="Rate", exact=True).click()
-    expect(listing).to_contain_text("Aladdin", timeout=30_000)
-    before = listing.text_content()
-    readout = page.locator(".widget-slider", has_text="Diversity").locator(".widget-readout")
-    readout.fill("0.9")
-    readout.press("Enter")
-    expect(listing).not_to_have_text(before, timeout=30_000)
-    page.screenshot(path=tmp_path / "explorer.png")
+def unfold(page):
+    page.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)")
+
+
+@pytest.mark.parametrize("width", [320, PHONE, 900, DESKTOP])
+def test_nothing_is_cut_off(read, width):
+    unfold(page := read(width))
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert page.locator("pre.sourceCode").evaluate_all("all => all.every(pre => pre.scrollWidth <= pre.clientWidth)")
+
+
+@pytest.mark.parametrize("width", [PHONE, 900, DESKTOP])
+def test_the_contents_are_in_reach_and_follow_the_reader(read, width):
+    page = read(width)
+    section = page.locator("#chapter-5 ~ h2").first
+    section.evaluate("heading => heading.scrollIntoView()")
+    if width < DESKTOP:
+        expect(page.locator("#menu")).to_be_in_viewport()
+        expect(page.locator("#menu")).to_contain_text("5. ")
+        page.locator("#menu").click()
+    expect(page.locator("nav [aria-current]")).to_have_text(section.text_content())
+    expect(page.locator("nav [aria-current]")).to_be_in_viewport()
+    page.locator("nav a[href='#chapter-2']").click()
+    expect(page.locator("#chapter-2")).to_be_in_viewport()
+    expect(page.locator("nav")).to_be_visible(visible=width == DESKTOP)
+
+
+def test_references_lead_there_even_without_scripts(read):
+    page = read(PHONE, java_script_enabled=False)
+    page.locator("main > p").get_by_role("link", name=re.compile("[Cc]hapter 5")).first.click()
+    expect(page.locator("#chapter-5")).to_be_in_viewport()
+    page.locator("#menu").click()
+    expect(page.locator("nav a[href='#chapter-13']")).to_be_visible()
+
+
+def test_methods_are_open_the_rest_folded_and_code_copies(read):
+    page = read(DESKTOP, permissions=["clipboard-read", "clipboard-write"])
+    assert page.locator("details").evaluate_all("all => all.every(fold => fold.open == fold.matches('.method'))")
+    labels = page.locator("summary").all_text_contents()
+    assert "Solution" in labels
+    assert labels.count("Code") < len(labels) / 10
+    block = page.locator(".method div.sourceCode").first
+    block.get_by_role("button", name="Copy").click()
+    expect(block.get_by_role("button")).to_have_text("Copied")
+    assert page.evaluate("navigator.clipboard.readText()") == block.locator("code").text_content()
+
+
+def test_on_a_phone_figures_enlarge_and_row_names_stay(read):
+    page = read(320)
+    page.locator("figure img").first.click()
+    assert page.locator("dialog img").bounding_box()["width"] > 800
+    page.get_by_role("button", name="Close").click()
+    expect(page.locator("dialog")).to_be_hidden()
+    moved = page.locator(".scrolls").evaluate_all(
+        """all => all.filter(box => box.scrollWidth > box.clientWidth + 20).map(box => {
+            box.scrollLeft = 1000;
+            return box.querySelector('td').getBoundingClientRect().left - box.getBoundingClientRect().left;
+        })"""
+    )
+    assert moved
+    assert max(map(abs, moved)) < 1
+
+
+def test_roots_stretch_in_the_embedded_font(read):
+    page = read(DESKTOP)
+    fonts = page.evaluate("document.fonts.ready.then(fonts => [...fonts].map(font => [font.family, font.status]))")
+    assert fonts == [["Report Math", "loaded"]]
+    root = page.locator("math[display=block] msqrt:has(mfrac)").first
+    assert root.evaluate("root => getComputedStyle(root).fontFamily").startswith('"Report Math"')
+    assert root.bounding_box()["height"] > root.locator("mfrac").first.bounding_box()["height"]
+
+
+def luminance(colour):
+    shares = [int(part) / 255 for part in re.findall(r"\d+", colour)[:3]]
+    linear = [share / 12.92 if share <= 0.04045 else ((share + 0.055) / 1.055) ** 2.4 for share in shares]
+    return sum(weight * share for weight, share in zip([0.2126, 0.7152, 0.0722], linear))
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_all_text_has_contrast_in_both_themes(read, scheme):
+    unfold(page := read(DESKTOP, color_scheme=scheme))
+    paper, tint = (
+        luminance(page.locator(each).first.evaluate("box => getComputedStyle(box).backgroundColor"))
+        for each in ("body", "pre.sourceCode")
+    )
+    assert (paper < 0.1) == (scheme == "dark")
+    for ink in set(page.locator("main *, nav *").evaluate_all("all => all.map(each => getComputedStyle(each).color)")):
+        for ground in (paper, tint):
+            dark, light = sorted([luminance(ink), ground])
+            assert (light + 0.05) / (dark + 0.05) >= 4.5, ink

@@ -18,7 +18,9 @@ def test_the_wheel_works_in_a_clean_environment(tmp_path):
     call("env/bin/pip", "install", "--no-compile", *tmp_path.glob("*.whl"))
     (tmp_path / "helpers.py").write_text("raise SystemExit('the wrong helpers')")
     call("env/bin/rating-report", "--chapters", "1,5,8,13")
-    assert len(json.loads((tmp_path / "reports/sample/results.json").read_text())["chapters"]) == 4
+    assert len(json.loads((tmp_path / "reports/sample/results.json").read_text("utf-8"))["chapters"]) == 4
     assert (tmp_path / "reports/sample/report.pdf").read_bytes().startswith(b"%PDF")
     call("env/bin/rating-report", "--copy-notebooks", "notebooks")
-    assert len(list(tmp_path.glob("notebooks/*.ipynb"))) == 13
+    assert len(list(tmp_path.glob("notebooks/*.ipynb"))) == 16
+    call("env/bin/jupyter", "nbconvert", "--to", "report-pdf", "reports/sample/notebooks/01_naive_baseline.ipynb")
+    call("env/bin/rating-report", "--brief", "--export")

@@ -9,7 +9,7 @@ from bs4 import BeautifulSoup
 from support import ROOT, pdf_text, reference, run
 
 R = reference("sample")
-NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+NOTEBOOKS = sorted((ROOT / "notebooks").glob("[0-9]*.ipynb"))
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +25,8 @@ def out(tmp_path_factory):
 @pytest.fixture(scope="module")
 def chapters(out):
     return {
-        chapter["number"]: chapter for chapter in json.loads((out / "results.json").read_text())["chapters"].values()
+        chapter["number"]: chapter
+        for chapter in json.loads((out / "results.json").read_text("utf-8"))["chapters"].values()
     }
 
 
@@ -76,7 +77,7 @@ def test_the_pdf_is_a_book_without_code(out):
 
 
 def test_the_html_stands_alone(out):
-    page = BeautifulSoup((out / "report.html").read_text(), "html.parser")
+    page = BeautifulSoup((out / "report.html").read_text("utf-8"), "html.parser")
     assert all((tag.get("src") or tag["href"]).startswith(("data:", "#")) for tag in page.select("[src], [href]"))
     assert not page.script
     assert len(page.select("nav a")) == len(NOTEBOOKS) + 1

@@ -48,7 +48,7 @@ def build(
     references = References(present, series - present)
     try:
         with publish.scratch(out) as made:
-            publish.check_free(out, names + EXPORTS * export)
+            publish.check_free(out, [*names, *EXPORTS * export, publish.RESULTS])
             if export:
                 (made / "export").mkdir(0o700)
                 chapters[0].given["export"] = str(made / "export")
@@ -65,7 +65,8 @@ def build(
                     list(pool.map(lambda name: typeset.write(manuscript, made / name), reports))
             exports = [name for name in EXPORTS if (made / "export" / name).is_file()]
             for name in exports:
-                (made / "export" / name).replace(made / name).chmod(0o600)
+                (made / "export" / name).chmod(0o600)
+                (made / "export" / name).replace(made / name)
             if aside := publish.publish(made, out, names, exports, results):
                 tell(f"An earlier export does not belong to this report, so it was moved to {aside}")
     except OSError as error:

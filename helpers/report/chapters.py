@@ -1,6 +1,7 @@
 """Finding the notebooks, and working out what each is to be run with."""
 
 import json
+import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -138,8 +139,8 @@ def locate_files(chapter: Chapter) -> None:
     """Refuse a missing file now, and not when its chapter's turn comes."""
     for name, value in chapter.files().items():
         if value not in NAMES:
-            if not (path := Path(value).expanduser()).exists():
-                raise InputError(f"{name}: there is no file {value}. Check the path.")
+            if not os.access(path := Path(value).expanduser(), os.R_OK):
+                raise InputError(f"{name}: there is no file {value} that can be read. Check the path.")
             chapter.given[name] = str(path.absolute())
 
 

@@ -53,11 +53,12 @@ def reusable(chapter: Chapter, wanted: str, out: Path, last: dict[str, Any]) -> 
     name = f"notebooks/{chapter.path.name}"
     try:
         notebook = (out / name).read_bytes()
-        same = last["chapters"][chapter.path.stem]["inputs"] == wanted
+        record = last["chapters"][chapter.path.stem]
+        same = record["inputs"] == wanted and not (record["parameters"].get("export") or chapter.values.get("export"))
         whole = hashlib.sha256(notebook).hexdigest() == last["files"][name]
     except (OSError, KeyError, TypeError):
         return None
-    return notebook if same and whole and is_as_shipped(chapter) and not chapter.values.get("export") else None
+    return notebook if same and whole and is_as_shipped(chapter) else None
 
 
 def _content(chapter: Chapter) -> str:
