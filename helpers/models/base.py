@@ -106,7 +106,7 @@ class Model(Estimator):
     def score(self, X: Any, y: Any = None) -> float:
         """R², by which scikit-learn's searches choose. For the RMSE, use `evaluate`."""
         test = Given(X, y).ratings
-        times = {"times": test.times} if type(self).predict is Model.predict else {}
+        times: dict[str, Any] = {"times": test.times} if type(self).predict is Model.predict else {}
         errors = self.predict(test["user"], test["item"], **times) - test.values
         return float(1 - np.mean(errors**2) / test.values.var())
 

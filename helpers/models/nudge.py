@@ -81,7 +81,7 @@ def nudge(
     users, items = parts[1::2], parts[2::2]
     with serial_blas():
         usual = [typical(*side, counts) for side, counts in zip((users, items), news.before.counts)]
-        doubts = Doubt(*usual, news.counts[0], noise), Doubt(*usual[::-1], news.counts[1], noise)
+        doubts = [Doubt(usual[at], usual[1 - at], news.counts[at], noise) for at in (0, 1)]
         terms = [doubts[0].term(news.users, items[1][news.items]), doubts[1].term(news.items, users[1][news.users])]
         found = explain(terms + others, surprises, noise)
         for doubt, moves, side in zip(doubts, found, (users, items)):

@@ -1,4 +1,4 @@
-"""A subclass's own `fit` may change the ratings, or never pass them on. Scores, lists and updates need them as given."""
+"""A subclass's own `fit` may change the ratings, or never pass them on. Scores and updates need them as given."""
 
 import copy
 import inspect

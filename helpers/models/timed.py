@@ -51,7 +51,7 @@ class TimedModel(Model):
         before = self._time_total(pairs)
         self._explain(news, pairs, surprises)
         # A rating with no time was predicted with its user's usual effect, so it says nothing new about that.
-        dated = ~np.isnan(news.times) if self._timed else np.zeros(len(surprises), bool)
+        dated = news.times is not None and ~np.isnan(news.times)
         shifts = self._time_total(pairs) - np.where(np.isnan(news.replaced), self._usual_user[news.users], before)
         shifts = group_sums(news.users, shifts * dated, self.train.grid[0]) / np.maximum(self.train.counts[0], 1)
         self._usual_user[:-1] += shifts
