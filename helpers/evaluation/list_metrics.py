@@ -8,6 +8,7 @@ from helpers.checks import InputError
 from helpers.data.ids import as_index, locate
 from helpers.data.ratings import Ratings
 from helpers.fast.compute import blocks
+from helpers.lists.history import is_liked
 from helpers.lists.likeness import Likeness
 from helpers.lists.memory import once
 from helpers.reading.load import as_ratings
@@ -72,7 +73,7 @@ def _as_grid(lists: pd.DataFrame, train: Ratings, n: int | None) -> tuple[pd.Ind
 
 def _accuracy(users: pd.Index, items: np.ndarray, train: Ratings, test: Ratings) -> pd.DataFrame:
     """nDCG is the hits discounted by log2(1 + rank), over the most that was possible."""
-    liked = test.take(test.values >= np.median(train.values))
+    liked = test.take(is_liked(test.values, train))
     whose, which = locate(test.user_ids, users), np.append(locate(test.item_ids, train.item_ids), -1)[items]
     relevant = pd.Index(liked.user_codes * np.int64(test.grid[1]) + liked.item_codes).unique()
     keys = whose[:, None] * np.int64(test.grid[1]) + which

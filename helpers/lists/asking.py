@@ -11,11 +11,10 @@ from helpers.data.ids import as_index, locate
 from helpers.data.ratings import Ratings
 from helpers.models.any_model import training_set
 from helpers.models.pairs import StrangerWarning
-from helpers.reading.load import as_ratings
 
 
 def who_rated_what(model: Any, train: Any) -> Ratings:
-    found = as_ratings(model) if isinstance(model, Ratings | pd.DataFrame) else training_set(model, train)
+    found = training_set(model, train)
     if found is None or not len(found):
         raise InputError("Lists need to know who rated what. Pass a fitted model, and its ratings as train=.")
     return found

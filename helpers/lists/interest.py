@@ -1,36 +1,121 @@
-"""Would this person watch it at all? That is a different question from whether they would like it."""
+"""Would this person choose it at all? That is a different question from whether they would like it."""
 
 import numpy as np
+from scipy.optimize import nnls
 from scipy.sparse import csr_array
 
 from helpers.data.ratings import Ratings
 from helpers.fast.algebra import sparse_product
-from helpers.fast.compute import serial_blas
+from helpers.fast.compute import pick
 from helpers.fast.patterns import leading_patterns, weighted
+from helpers.lists.history import History, history_of
+from helpers.lists.likeness import Likeness
+from helpers.lists.top_n import Products, Scorer, top_n
+from helpers.models.pairs import Pairs
+from helpers.models.parts import Parts
 
 FEWEST_PATTERNS, MOST_PATTERNS = 64, 256  # more are better, and cost time for every user and item
-HALF_WEIGHT_AT = 8  # the pattern whose squared singular value serves as the ridge penalty
+MOST_ITEMS = 2**14  # that have patterns; the others are too rarely rated to show any
+PENALTIES = [2, 8, 32, 128]  # the patterns whose squared singular values serve as ridge penalties
+RARE, NEIGHBOURS = 100, 50  # an item with at most so many ratings speaks for so many similar ones
+PANEL, HIDDEN, CANDIDATES = 4096, 0.2, 150  # users who test the clues, the share of their ratings, and items each
+FIRST_GUESS = np.array([0.3, 0.1, 0.2, 0.2, 0.2, 0.2])
 
 
 class Interest:
-    """A ridge regression of the who-rated-what matrix X on itself, in its leading patterns.
+    """A weighted sum of clues: popularity, neighbours, and patterns at each penalty.
 
-    With X = U S Vᵀ, someone who rated the items x has the interests x V diag(s² / (s² + penalty)) Vᵀ.
-    The rows of X are scaled down by the fourth root of their counts, so that heavy users do not set the patterns alone.
+    Popularity is the share of users who rated the item. Neighbours are its similarities to the rare items that the
+    person liked. Patterns are a ridge regression of the who-rated-what matrix X = U S Vᵀ on itself, which gives
+    someone who rated the items x the interests x V diag(s² / (s² + penalty)) Vᵀ.
     """
 
     def __init__(self, train: Ratings) -> None:
-        rated = weighted(train.by_user.matrix(), np.maximum(train.by_user.counts, 1) ** -0.25, np.ones(train.grid[1]))
-        count = int(np.clip(1e10 / np.prod(train.grid, dtype=float), FEWEST_PATTERNS, MOST_PATTERNS))
-        with serial_blas():
-            values, basis = leading_patterns(rated, min(count, max(FEWEST_PATTERNS, min(train.grid) // 2)))
-        squares = values**2
-        weights = squares / (squares + squares[: HALF_WEIGHT_AT + 1][-1])
-        self.item_vectors = (basis * np.sqrt(weights)).astype(np.float32)
-        self._typical = (train.by_item.counts / len(train) @ self.item_vectors).astype(np.float32)
+        counts, self.weights = train.by_item.counts, FIRST_GUESS
+        self._order = np.argsort(-counts, kind="stable").astype(np.int32)
+        self._popularity = (counts / train.n_users).astype(np.float32)
+        self._common = min(MOST_ITEMS, train.n_items)
+        self._slots = np.argsort(self._order).clip(max=self._common).astype(np.int32)  # rows of the basis
+        squares, basis = _patterns(self._slotted(train.by_user.matrix())[:, :-1])
+        self._basis = np.pad(basis, ((0, 1), (0, 0)))
+        self._filters = np.array([squares / (squares + squares[: at + 1].min(initial=1e300)) for at in PENALTIES])
+        self._neighbours = Likeness(train).neighbours(np.flatnonzero((counts > 0) & (counts <= RARE)), NEIGHBOURS)
 
-    def user_vectors(self, rated: csr_array) -> np.ndarray:
-        """Someone who has rated nothing is taken to have rated one typical item."""
-        vectors = sparse_product(rated, self.item_vectors)
-        vectors[np.diff(rated.indptr) == 0] = self._typical
-        return vectors
+    def scorer(self, history: History, offered: np.ndarray) -> Scorer:
+        popularity = np.float32(self.weights[0]) * self._popularity
+        tastes = sparse_product(self._slotted(history.seen), self._basis * self._filter())
+
+        def favourites(rows: slice) -> csr_array:
+            near = history.liked[rows] @ self._neighbours
+            near = near - near * history.seen[rows]
+            who, items = near.tocoo().coords
+            near.data = self.weights[1] * near.data + popularity[items] + self._along(tastes[rows], who, items)
+            return near
+
+        scorer = Products(self._order[offered[self._order]], popularity, self._basis, self._slots).scorer(tastes)
+        return scorer._replace(favourites=favourites if self.weights[1] else None)
+
+    def clues(self, history: History, who: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """A column for each clue, and a row for each pair of person and item."""
+        tastes = sparse_product(self._slotted(history.seen), self._basis)
+        near = (history.liked @ self._neighbours).sorted_indices()[who, items]
+        patterns = [self._along(tastes * each.astype(np.float32), who, items) for each in self._filters]
+        return np.column_stack([self._popularity[items], near, *patterns])
+
+    def owed_to(self, listed: np.ndarray, liked: np.ndarray) -> np.ndarray:
+        """How much each of the `liked` items, a column each, adds to the interest in each of the `listed`."""
+        patterns = self._basis[self._slots[listed]] * self._filter() @ self._basis[self._slots[liked]].T
+        return patterns + self.weights[1] * self._neighbours[liked[None, :], listed[:, None]].toarray()
+
+    def _filter(self) -> np.ndarray:
+        return (self.weights[2:] @ self._filters).astype(np.float32)
+
+    def _along(self, tastes: np.ndarray, who: np.ndarray, items: np.ndarray) -> np.ndarray:
+        parts = Parts(0.0, np.zeros(len(tastes)), np.zeros(len(self._basis)), tastes, self._basis)
+        return parts.predict(Pairs(who.astype(np.int32, copy=False), self._slots[items]))
+
+    def _slotted(self, rated: csr_array) -> csr_array:
+        return csr_array(
+            (rated.data, pick(self._slots, rated.indices), rated.indptr), (rated.shape[0], self._common + 1)
+        )
+
+
+def _patterns(rated: csr_array) -> tuple[np.ndarray, np.ndarray]:
+    """s² and V. Rows are scaled down by the fourth root of their counts, so that heavy users do not set them alone."""
+    rated = rated[np.diff(rated.indptr) > 1]
+    if not rated.nnz:
+        return np.zeros(0), np.zeros((rated.shape[1], 0), np.float32)
+    count = int(np.clip(1e10 / np.prod(rated.shape, dtype=float), FEWEST_PATTERNS, MOST_PATTERNS))
+    count, passes = min(count, max(FEWEST_PATTERNS, min(rated.shape) // 2)), 4 if rated.nnz < 500_000 else 2
+    rated = weighted(rated, np.diff(rated.indptr) ** -0.25, np.ones(rated.shape[1]))
+    if rated.shape[0] > rated.shape[1]:
+        values, basis = leading_patterns(rated, count, passes)
+        return values**2, basis
+    values, users = leading_patterns(turned := csr_array(rated.T), count, passes)  # the shorter side is quicker
+    return values**2, sparse_product(turned, users / values.astype(np.float32))
+
+
+def tuned_interest(train: Ratings) -> Interest:
+    """Some ratings are hidden, and the weights are those of non-negative least squares at finding them again.
+
+    Where personal clues say nothing, they get no weight, and popularity is left.
+    """
+    rng, counts = np.random.default_rng(0), train.by_user.counts
+    panel = np.sort(rng.permutation(np.flatnonzero(counts > 1))[:PANEL])
+    rows, starts = train.by_user.rows_of(panel)
+    whose = np.repeat(np.arange(len(panel)), counts[panel])
+    hidden, is_kept = np.arange(len(rows)) - starts[whose] < HIDDEN * counts[panel][whose], np.ones(len(train), bool)
+    rows = rows[np.argsort(whose + rng.random(len(rows)))][hidden]
+    is_kept[rows] = False
+    kept, weights = train.take(is_kept), np.zeros(len(FIRST_GUESS))
+    interest, history = Interest(kept), history_of(kept, panel)
+    lists = top_n(interest.scorer(history, train.by_item.counts > 0), history.seen, CANDIDATES).items
+    who, items = np.nonzero(lists >= 0)[0], lists[lists >= 0]
+    if len(who):
+        found = np.isin(who * train.grid[1] + items, whose[hidden] * train.grid[1] + train.item_codes[rows])
+        say = (kept.by_user.counts[panel][who] + 5) ** -0.5  # so that heavy users do not set the weights alone
+        weights = nnls(interest.clues(history, who, items) * say[:, None], found * say)[0]
+    if len(rows) > len(train) / 50:  # fewer would not be missed
+        interest = Interest(train)
+    interest.weights = np.append(max(weights[0], 0.001), weights[1:])  # a stranger has only popularity to go by
+    return interest

@@ -1,9 +1,12 @@
 """Which items are liked by the same people. Only pairs that share an admirer are ever worked out."""
 
 import numpy as np
+from scipy.sparse import csr_array, vstack
 
 from helpers.data.ratings import Ratings
 from helpers.fast.compute import blocks, compiled, group_order, in_parallel
+from helpers.lists.history import is_liked
+from helpers.lists.top_n import keep_best
 
 SHRINKAGE = 10  # added to each item's variance, so that two people's coincidence is not a perfect match
 
@@ -15,7 +18,7 @@ class Likeness:
     """
 
     def __init__(self, train: Ratings) -> None:
-        likes = train.by_user.matrix(train.values >= np.median(train.values)).copy()
+        likes = train.by_user.matrix(is_liked(train.values, train)).copy()
         likes.eliminate_zeros()
         fans = likes.tocsc()
         counts = np.diff(fans.indptr)
@@ -32,6 +35,17 @@ class Likeness:
             "Similar items",
         )
         return found, values
+
+    def neighbours(self, items: np.ndarray, n: int) -> csr_array:
+        """A square matrix in which each of these items has its n greatest similarities."""
+        size, parts = len(self._margins[0]), []
+        for rows in blocks(size, 2**17):
+            asked = items[(rows.start <= items) & (items < rows.stop)].astype(np.int32)
+            found, values = self.nearest(asked, n, np.ones(size, bool))
+            cells = np.nonzero(found >= 0)
+            places = asked[cells[0]] - rows.start, found[cells]
+            parts.append(csr_array((values[cells], places), (rows.stop - rows.start, size), np.float32))
+        return vstack(parts, "csr")
 
     def between(self, items: np.ndarray, others: np.ndarray) -> np.ndarray:
         """How like each of `items` is to every item in its row of `others`. Padding is like nothing."""
@@ -92,15 +106,3 @@ def _between(
         for place, other in enumerate(others[row]):
             if min(item, other) >= 0:
                 values[row, place] = _correlation(item, other, both, margins)
-
-
-@compiled
-def keep_best(items: np.ndarray, scores: np.ndarray, item: int, score: float) -> None:
-    """Put an item in its place in a list that runs from the best down, if it has one. Ties go to the lower code."""
-    place = len(items)
-    while place and (scores[place - 1] < score or (scores[place - 1] == score and items[place - 1] > item)):
-        place -= 1
-        if place + 1 < len(items):
-            items[place + 1], scores[place + 1] = items[place], scores[place]
-    if place < len(items):
-        items[place], scores[place] = item, score

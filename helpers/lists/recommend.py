@@ -11,19 +11,25 @@ from helpers import checks
 from helpers.checks import InputError
 from helpers.data.ids import as_index, locate
 from helpers.data.ratings import Ratings
-from helpers.fast.patterns import one_row
+from helpers.fast.compute import blocks, progress, serial_blas
 from helpers.lists import rerank as reranking
 from helpers.lists.asking import as_table, on_offer, who_rated_what
-from helpers.lists.interest import Interest
+from helpers.lists.history import history, history_of
+from helpers.lists.interest import tuned_interest
 from helpers.lists.memory import once
-from helpers.lists.top_n import Audience, Lists, audience_of, rank_items
+from helpers.lists.rankings import Audience, Ranking, ranking
+from helpers.lists.top_n import Lists
 from helpers.models.any_model import call_predict, is_ours
 from helpers.models.base import Model
 from helpers.models.bayesian.model import central_interval
 from helpers.models.fold_in import NewUser
 from helpers.models.pairs import Pairs, StrangerWarning
+from helpers.models.parts import Parts
+
+GROUP = 2**13  # people whose shortlists are held at a time, and among whom the long tail is shared out
 
 
+@serial_blas()
 def recommend(
     model: Any,
     users: Any = None,
@@ -54,16 +60,12 @@ def recommend(
     if unknown.any():
         message = f"{unknown.sum()} user(s), such as {ids[unknown].tolist()[0]!r}, have no training ratings"
         warnings.warn(f"{message}, so get a general list.", StrangerWarning, stacklevel=2)
-    asked = np.arange(len(ids))
-    if rerank == "long tail":  # what is neglected depends on everyone's lists, whoever is asked about
-        rated = np.flatnonzero(train.by_user.counts)
-        asked = np.where(unknown, len(rated) + unknown.cumsum() - 1, rated.searchsorted(codes))
-        audience = audience_of(
-            model, train, train.user_ids[rated].append(ids[unknown]), np.append(rated, codes[unknown]), offered
-        )
-    else:
-        audience = audience_of(model, train, ids, codes, offered)
-    items, worth = (part[asked] for part in choose(train, audience, n, by, rerank, strength))
+
+    def ask(users: pd.Index, items: np.ndarray) -> np.ndarray:
+        return call_predict(model, pd.DataFrame({"user": users, "item": train.item_ids[items]}))
+
+    rank = ranking(train, model._parts() if is_ours(model) else ask, by, offered)
+    items, worth = _in_groups(train, rank, ids, np.where(unknown, -1, codes), n, rerank, strength)
     table = as_table(train, ids, items)
     if is_ours(model):
         predicted = model._predict(Pairs(codes[np.nonzero(items >= 0)[0]], items[items >= 0]))
@@ -82,6 +84,7 @@ def recommend(
     return table
 
 
+@serial_blas()
 def recommend_new(
     model: Model,
     ratings: Mapping[Any, float] | pd.Series,
@@ -114,10 +117,9 @@ def recommend_new(
     if (twice := pd.Index(rated).duplicated()).any():
         raise InputError(f"{train.titles.iloc[rated[twice][0]]!r} is rated twice. Keep one of the two.")
     person, name = NewUser(model.priors_for(rated), rated, values), pd.Index([str(sorted(rated))])
-    audience = Audience(
-        name, one_row(rated, train.grid[1]), on_offer(train, among), lambda _: person.predictions[None].copy()
-    )
-    items = choose(train, audience, n, by, rerank, strength).items
+    parts = Parts(0, np.zeros(1), person.predictions, np.zeros((1, 0)), np.zeros((train.grid[1], 0)))
+    audience = Audience(name, np.zeros(1, np.int32), history(train, rated, values, np.array([0, len(rated)], np.int32)))
+    items = _choose(train, ranking(train, parts, by, on_offer(train, among)), audience, n, rerank, strength).items
     table, items = as_table(train, name, items).drop(columns="user"), items[items >= 0]
     table["predicted_rating"] = person.predictions[items].clip(*train.scale)
     table["low"], table["high"] = central_interval(
@@ -128,16 +130,34 @@ def recommend_new(
     return table
 
 
-def choose(
-    train: Ratings, audience: Audience, n: int, by: str, method: str | None = None, strength: float = 0
-) -> Lists:
-    """The lists as item codes."""
+def _choose(train: Ratings, rank: Ranking, people: Audience, n: int, method: str | None, strength: float) -> Lists:
     checks.whole("n", n, 1)
     if method is None:
-        return rank_items(train, audience, n, by)
-    return reranking.rerank(
-        train, audience.seen, rank_items(train, audience, n * reranking.SHORTLIST, by), n, method, strength
-    )
+        return rank(people, n)
+    return reranking.rerank(train, people.history.seen, rank(people, n * reranking.SHORTLIST), n, method, strength)
+
+
+def _in_groups(
+    train: Ratings, rank: Ranking, ids: pd.Index, codes: np.ndarray, n: int, method: str | None, strength: float
+) -> Lists:
+    """What the long tail finds neglected depends on the lists of a whole group, whoever in it is asked about."""
+    if method is None or not len(ids):
+        return _choose(train, rank, Audience(ids, codes, history_of(train, codes)), n, method, strength)
+    places = np.arange(len(ids))
+    if method == "long tail":
+        known = np.flatnonzero(train.by_user.counts)
+        count = -(-len(known) // GROUP)
+        groups = [known[first::count] for first in np.unique(known.searchsorted(codes[codes >= 0]) % count)]
+        crowds = [(train.user_ids[group], group) for group in groups]
+        crowds += [(ids[codes < 0], codes[codes < 0])] if (codes < 0).any() else []
+        everyone = np.concatenate([group for _, group in crowds])
+        places[codes >= 0] = pd.Index(everyone[everyone >= 0]).get_indexer(codes[codes >= 0])
+        places[codes < 0] = np.flatnonzero(everyone < 0)
+    else:
+        crowds = [(ids[rows], codes[rows]) for rows in blocks(len(ids), 8 * GROUP)]
+    audiences = (Audience(*crowd, history_of(train, crowd[1])) for crowd in progress(crowds, "Groups"))
+    lists = [_choose(train, rank, people, n, method, strength) for people in audiences]
+    return Lists(*(np.concatenate(part)[places] for part in zip(*lists)))
 
 
 def _reasons(train: Ratings, listed: np.ndarray, rated: np.ndarray, values: np.ndarray, count: int) -> list[list[str]]:
@@ -145,8 +165,7 @@ def _reasons(train: Ratings, listed: np.ndarray, rated: np.ndarray, values: np.n
     # Someone severe may like what they rate below the mean, but not what they put in the lower half of the scale.
     own_bar = max(values.mean() if len(rated) else 0, np.mean(train.scale) + 1e-6 * train.sd)
     liked = rated[values >= min(own_bar, train.mean) - 1e-9 * train.sd]
-    vectors, titles = once(Interest, train).item_vectors, train.titles.iloc[liked].to_numpy()
-    return [
-        [titles[at] for at in np.argsort(-shares, kind="stable")[:count] if shares[at] > 0]
-        for shares in vectors[listed] @ vectors[liked].T
-    ]
+    if not len(liked) or not len(listed):
+        return [[] for _ in listed]
+    owed, titles = once(tuned_interest, train).owed_to(listed, liked), train.titles.array.take(liked).tolist()
+    return [[titles[at] for at in np.argsort(-shares, kind="stable")[:count] if shares[at] > 0] for shares in owed]

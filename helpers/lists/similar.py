@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from helpers import checks
+from helpers.data.ratings import Ratings
 from helpers.lists.asking import as_table, find_items, on_offer, who_rated_what
 from helpers.lists.likeness import Likeness
 from helpers.lists.memory import once
@@ -22,7 +23,7 @@ def similar(model: Any, item: Any = None, n: int = 10, among: Any = None, train:
     >>> h.similar(h.Biases().fit(train), "Toy Story", n=1)["title"].item()
     'Toy Story 2'
     """
-    train = who_rated_what(model, train)
+    train = who_rated_what(model, model if isinstance(model, Ratings | pd.DataFrame) else train)
     single = item is not None and not pd.api.types.is_list_like(item)
     asked = np.flatnonzero(train.by_item.counts) if item is None else find_items(train, item)
     offered = on_offer(train, among)

@@ -1,24 +1,15 @@
-"""The best unseen items for many people, a block of people at a time."""
+"""The best unseen items for many people. Each person's search ends when no item that is left could make their list."""
 
-import zlib
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy.sparse import csr_array
-from scipy.special import expit
 
-from helpers import checks
-from helpers.data.ids import as_text
-from helpers.data.ratings import Ratings
-from helpers.fast.compute import blocks, in_parallel, pick, vectorised
-from helpers.lists.interest import Interest
-from helpers.lists.memory import once
-from helpers.models.any_model import call_predict, is_ours
+from helpers.fast.compute import blocks, compiled, in_parallel
 
-RANKINGS = ["blend", "rating", "interest", "popularity", "random"]
-BLOCK_CELLS = 2**21
+PEOPLE, CELLS = 1024, 2**19  # that are scored at a time
+FLOOR = 1e-12  # of a score that is to be weighted, so that among the uninteresting the weight decides
 
 
 class Lists(NamedTuple):
@@ -28,120 +19,113 @@ class Lists(NamedTuple):
     scores: np.ndarray
 
 
-class Audience(NamedTuple):
-    """People who want lists, what each has rated, and a block of them's predicted ratings of every item."""
+class Scorer(NamedTuple):
+    """People are given as positions among those who want lists, and items as codes."""
 
-    ids: pd.Index
-    seen: csr_array
-    offered: np.ndarray
-    predict: Callable[[slice], np.ndarray]
-    vectors: tuple[np.ndarray, np.ndarray] | None = None  # whose products are the predictions, if there are such
-
-
-def audience_of(model: Any, train: Ratings, ids: pd.Index, codes: np.ndarray, offered: np.ndarray) -> Audience:
-    """The code -1 is someone unknown."""
-    rows, starts = train.by_user.rows_of(codes)
-    seen = csr_array((np.ones(len(rows), np.float32), pick(train.item_codes, rows), starts), (len(ids), train.grid[1]))
-    if is_ours(model):
-        users, items = model._parts().vectors(codes)
-        return Audience(ids, seen, offered, lambda rows: users[rows] @ items.T, (users, items))
-
-    def predict(rows: slice) -> np.ndarray:
-        scores = np.zeros((len(ids[rows]), train.grid[1]))
-        asked = pd.MultiIndex.from_product([ids[rows], train.item_ids[offered]], names=["user", "item"])
-        scores[:, offered] = call_predict(model, asked.to_frame(index=False)).reshape(len(scores), -1)
-        return scores
-
-    return Audience(ids, seen, offered, predict)
+    order: np.ndarray  # the items on offer, the most promising first
+    table: Callable[[np.ndarray, np.ndarray], np.ndarray]  # these people's scores for all these items
+    ceiling: Callable[[np.ndarray, int], np.ndarray] | None = None  # of their scores, from this place in the order on
+    favourites: Callable[[slice], csr_array] | None = None  # scores that replace the table's, and know no ceiling
 
 
-def rank_items(train: Ratings, audience: Audience, n: int, by: str = "blend") -> Lists:
-    """A blend ranks by interest times the chance of liking; the others by what they name."""
-    ids, seen, offered, predict, vectors = audience
-    if checks.one_of("ranking", by, RANKINGS) == "rating":
-        return top_n(offered, seen, n, predict)
-    if by == "popularity":
-        return top_n(
-            offered, seen, n, lambda rows: np.tile(train.by_item.counts.astype(np.float32), (len(ids[rows]), 1))
-        )
-    if by == "random":  # a person's luck is their own, whoever else is asked about
-        streams = [np.random.default_rng(zlib.crc32(text.encode())) for text in as_text(ids)]
-        return top_n(offered, seen, n, lambda rows: np.array([each.random(train.grid[1]) for each in streams[rows]]))
-    interest = once(Interest, train)
-    tastes = interest.user_vectors(seen)
+class Products:
+    """Scores of the form: the person's offset + the item's effect + their vector · its vector.
 
-    def interests(rows: slice) -> np.ndarray:
-        return tastes[rows] @ interest.item_vectors.T
+    An item's vector is the row of `vectors` that `slots` names.
+    """
 
-    if by == "interest":
-        return top_n(offered, seen, n, interests)
-    # Liking is a logistic curve in the predicted rating, even a quarter of a standard deviation below the median.
-    width = train.sd / 2 or 1.0
-    middle = np.median(train.values[:: max(1, len(train) // 100_000)]) - train.sd / 4
-    if vectors is None:
-        return top_n(
-            offered, seen, n, lambda rows: interests(rows).clip(1e-9) * expit((predict(rows) - middle) / width)
-        )
-    users, items = vectors
-    log_odds = np.hstack([users / width, np.full((len(users), 1), -middle / width)], dtype=np.float32)
-    return top_n(
-        offered, seen, n, interests, (log_odds, np.hstack([items, np.ones((len(items), 1))], dtype=np.float32))
-    )
+    def __init__(self, order: np.ndarray, effects: np.ndarray, vectors: np.ndarray, slots: np.ndarray) -> None:
+        self._order, self._effects, self._vectors, self._slots = order, effects, vectors, slots
+        self._most = [np.maximum.accumulate(each[order[::-1]])[::-1] for each in (effects, lengths(vectors)[slots])]
+
+    def scorer(self, people: np.ndarray, offsets: np.ndarray | None = None) -> Scorer:
+        reach = 1.0001 * lengths(people)  # with room for rounding
+
+        def table(who: np.ndarray, items: np.ndarray) -> np.ndarray:
+            scores = people[who] @ self._vectors[self._slots[items]].T
+            scores = scores.astype(np.result_type(scores, self._effects), copy=False)
+            scores += self._effects[items]
+            return scores if offsets is None else scores + offsets[who, None]
+
+        def ceiling(who: np.ndarray, start: int) -> np.ndarray:
+            most = self._most[0][start] + reach[who] * self._most[1][start]
+            return most if offsets is None else most + offsets[who]
+
+        return Scorer(self._order, table, ceiling)
+
+
+def lengths(vectors: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
 
 
 def top_n(
-    offered: np.ndarray,
-    seen: csr_array,
-    n: int,
-    scores_of: Callable[[slice], np.ndarray],
-    liking: tuple[np.ndarray, np.ndarray] | None = None,
+    scorer: Scorer, seen: csr_array, n: int, weight: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
 ) -> Lists:
-    """Each person's n highest scores, among items that they have not rated and someone has. Ties go to the lower id.
+    """Each person's n highest scores among the items that they have not rated. Ties go to the lower code.
 
-    With `liking`, each score is multiplied by the logistic function of the product of the two sides' vectors.
+    Scores are multiplied by the `weight`, from 0 to 1, of each pair. It is asked only about pairs that have a chance.
     """
-    people, n = seen.shape[0], min(n, len(offered))
-    lists = Lists(np.full((people, n), -1, np.int32), np.full((people, n), -np.inf))
-    users, items = liking or (np.zeros((people, 0), np.float32), np.zeros((0, 0), np.float32))
+    order, n = scorer.order, max(1, min(n, len(scorer.order)))
+    lists = Lists(np.full((seen.shape[0], n), -1, np.int32), np.full((seen.shape[0], n), -np.inf))
+    places = np.full(seen.shape[1], -1, np.int32)
+    places[order] = np.arange(len(order))
 
-    def select(rows: slice) -> None:
-        history = seen.indptr[rows.start : rows.stop + 1], seen.indices
-        _select(scores_of(rows), *history, offered, users[rows], items, lists.items[rows], lists.scores[rows])
+    def consider(who: np.ndarray, items: np.ndarray, scores: np.ndarray) -> None:
+        if len(who):
+            weighted = scores if weight is None else np.maximum(scores, FLOOR) * weight(who, items)
+            _insert(who, items, weighted.astype(float, copy=False), *lists)
 
-    in_parallel(select, blocks(people, max(16, BLOCK_CELLS // len(offered))), "Lists")
+    def search(rows: slice) -> None:
+        who, done, start = np.arange(rows.start, rows.stop), seen[rows], 0
+        if scorer.favourites and (favourites := scorer.favourites(rows)).nnz:
+            listed = favourites.tocoo()
+            kept = places[listed.col] >= 0
+            consider(who[listed.row[kept]], listed.col[kept], listed.data[kept])
+            done = done + abs(favourites)
+        done_places = places[done.indices]
+        while start < len(order):
+            bars = lists.scores[who, -1]
+            if weight:
+                bars[bars <= FLOOR] = -np.inf
+            if scorer.ceiling:
+                hopeful = scorer.ceiling(who, start) > bars
+                who, bars = who[hopeful], bars[hopeful]
+            if not len(who):
+                break
+            items = order[start : start + min(max(start, 32), CELLS // len(who))]
+            scores = scorer.table(who, items)
+            _strike_out(scores, who - rows.start, done.indptr, done_places, start)
+            cells = np.flatnonzero(scores >= bars.astype(scores.dtype)[:, None])
+            people, columns = np.divmod(cells.astype(np.int32), np.int32(len(items)))
+            consider(who[people], items[columns], scores.take(cells))
+            start += len(items)
+
+    in_parallel(search, blocks(seen.shape[0], min(PEOPLE, max(128, seen.shape[0] // 4))), "Lists")
     return lists
 
 
-@vectorised
-def _select(
-    scores: np.ndarray,
-    starts: np.ndarray,
-    seen: np.ndarray,
-    offered: np.ndarray,
-    users: np.ndarray,
-    items: np.ndarray,
-    best_items: np.ndarray,
-    best_scores: np.ndarray,
-) -> None:
-    last, blend = best_items.shape[1] - 1, users.shape[1] > 0
-    for person in range(len(scores)):
-        row, chosen, kept = scores[person], best_items[person], best_scores[person]
-        for at in range(starts[person], starts[person + 1]):
-            row[seen[at]] = -np.inf
-        bar = -np.inf  # liking is at most 1, so a score at or below this needs no closer look
-        for item in range(len(row)):
-            if row[item] <= bar or not offered[item]:
-                continue
-            score = np.float64(row[item])
-            if blend:
-                log_odds = np.float32(0)
-                for column in range(users.shape[1]):
-                    log_odds += users[person, column] * items[item, column]
-                score = max(score, 1e-9) / (1 + np.exp(-log_odds))  # among the uninteresting, liking decides
-            if score > kept[last]:
-                place = last
-                while place > 0 and kept[place - 1] < score:
-                    chosen[place], kept[place] = chosen[place - 1], kept[place - 1]
-                    place -= 1
-                chosen[place], kept[place] = item, score
-                bar = kept[last] if not blend or kept[last] >= 1e-9 else -np.inf
+@compiled
+def _strike_out(scores: np.ndarray, people: np.ndarray, starts: np.ndarray, places: np.ndarray, first: int) -> None:
+    for row, person in enumerate(people):
+        for place in places[starts[person] : starts[person + 1]]:
+            if np.uint64(place - first) < np.uint64(scores.shape[1]):
+                scores[row, place - first] = np.nan
+
+
+@compiled
+def _insert(who: np.ndarray, items: np.ndarray, scores: np.ndarray, best: np.ndarray, best_scores: np.ndarray) -> None:
+    for at in range(len(who)):
+        if scores[at] >= best_scores[who[at], -1]:
+            keep_best(best[who[at]], best_scores[who[at]], items[at], scores[at])
+
+
+@compiled
+def keep_best(items: np.ndarray, scores: np.ndarray, item: int, score: float) -> None:
+    """Put an item in its place in a list that runs from the best down, if it has one. Ties go to the lower code."""
+    place = len(items)
+    while place and (scores[place - 1] < score or (scores[place - 1] == score and items[place - 1] > item)):
+        place -= 1
+        if place + 1 < len(items):
+            items[place + 1], scores[place + 1] = items[place], scores[place]
+    if place < len(items):
+        items[place], scores[place] = item, score

@@ -10,12 +10,14 @@ import numpy as np
 import pandas as pd
 
 from helpers import checks
-from helpers.data.ids import locate
+from helpers.data.ids import as_index, locate
 from helpers.data.ratings import Ratings
 from helpers.evaluation.scores import Score, evaluate
 from helpers.fast.compute import blocks, compiled, in_parallel
 from helpers.lists.asking import as_table
-from helpers.lists.top_n import audience_of, top_n
+from helpers.lists.history import history_of
+from helpers.lists.rankings import predictions
+from helpers.lists.top_n import Scorer, top_n
 from helpers.models.base import Model
 from helpers.models.pairs import ask
 
@@ -61,14 +63,19 @@ class Bump:
     def lists(self, users: pd.Index, n: int, bumped: bool = True) -> pd.DataFrame:
         """These users' top n by clipped prediction, with or without the bump."""
         train = self.model.train
-        codes, items = locate(train.user_ids, users), np.arange(train.grid[1])
-        audience = audience_of(self.model, train, users, codes, train.by_item.counts > 0)
+        codes = locate(train.user_ids, users := as_index(users))
+        plain = predictions(self.model._parts(), train.by_item.counts > 0)(codes)
 
-        def scores_of(rows: slice) -> np.ndarray:
-            scores = audience.predict(rows).astype(float)
-            return self.apply(scores, codes[rows, None], items) if bumped else self._rounded(scores)
+        def table(who: np.ndarray, items: np.ndarray) -> np.ndarray:
+            scores = plain.table(who, items)
+            return self.apply(scores, codes[who, None], items) if bumped else self._rounded(scores)
 
-        return as_table(train, users, top_n(audience.offered, audience.seen, n, scores_of).items)
+        def ceiling(who: np.ndarray, start: int) -> np.ndarray:
+            highest = np.maximum(plain.ceiling(who, start).clip(*self.limits), train.mean)
+            return highest + 2 / self._per_point  # a tie may yet go to a lower id
+
+        lists = top_n(Scorer(plain.order, table, ceiling), history_of(train, codes).seen, n)
+        return as_table(train, users, lists.items)
 
     def _rounded(self, predictions: np.ndarray) -> np.ndarray:
         return np.rint(predictions.clip(*self.limits) * self._per_point) / self._per_point
