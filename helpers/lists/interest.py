@@ -19,7 +19,8 @@ MOST_ITEMS = 2**14  # that have patterns; the others are too rarely rated to sho
 PENALTIES = [2, 8, 32, 128]  # the patterns whose squared singular values serve as ridge penalties
 RARE, NEIGHBOURS = 100, 50  # an item with at most so many ratings speaks for so many similar ones
 PANEL, HIDDEN, CANDIDATES = 4096, 0.2, 150  # users who test the clues, the share of their ratings, and items each
-FIRST_GUESS = np.array([0.3, 0.1, 0.2, 0.2, 0.2, 0.2])
+Z = 1.5
+FIRST_GUESS = np.array([0.3, 0, 0.1, 0.2, 0.2, 0.2, 0.2])
 
 
 class Interest:
@@ -42,33 +43,36 @@ class Interest:
         self._neighbours = Likeness(train).neighbours(np.flatnonzero((counts > 0) & (counts <= RARE)), NEIGHBOURS)
 
     def scorer(self, history: History, offered: np.ndarray) -> Scorer:
-        popularity = np.float32(self.weights[0]) * self._popularity
-        tastes = sparse_product(self._slotted(history.seen), self._basis * self._filter())
+        """Each person's interests are divided by the weight that popularity has for them, which keeps their order."""
+        scales = (1 / (self.weights[0] + self.weights[1] * np.diff(history.seen.indptr))).astype(np.float32)
+        tastes = sparse_product(self._slotted(history.seen), self._basis) * self._filter() * scales[:, None]
 
         def favourites(rows: slice) -> csr_array:
             near = history.liked[rows] @ self._neighbours
             near = near - near * history.seen[rows]
             who, items = near.tocoo().coords
-            near.data = self.weights[1] * near.data + popularity[items] + self._along(tastes[rows], who, items)
+            near.data = near.data * self.weights[2] * scales[rows][who] + self._popularity[items]
+            near.data += self._along(tastes[rows], who, items)
             return near
 
-        scorer = Products(self._order[offered[self._order]], popularity, self._basis, self._slots).scorer(tastes)
-        return scorer._replace(favourites=favourites if self.weights[1] else None)
+        scorer = Products(self._order[offered[self._order]], self._popularity, self._basis, self._slots).scorer(tastes)
+        return scorer._replace(favourites=favourites if self.weights[2] else None)
 
     def clues(self, history: History, who: np.ndarray, items: np.ndarray) -> np.ndarray:
         """A column for each clue, and a row for each pair of person and item."""
         tastes = sparse_product(self._slotted(history.seen), self._basis)
         near = (history.liked @ self._neighbours).sorted_indices()[who, items]
         patterns = [self._along(tastes * each.astype(np.float32), who, items) for each in self._filters]
-        return np.column_stack([self._popularity[items], near, *patterns])
+        popularity = self._popularity[items]
+        return np.column_stack([popularity, popularity * np.diff(history.seen.indptr)[who], near, *patterns])
 
     def owed_to(self, listed: np.ndarray, liked: np.ndarray) -> np.ndarray:
         """How much each of the `liked` items, a column each, adds to the interest in each of the `listed`."""
         patterns = self._basis[self._slots[listed]] * self._filter() @ self._basis[self._slots[liked]].T
-        return patterns + self.weights[1] * self._neighbours[liked[None, :], listed[:, None]].toarray()
+        return patterns + self.weights[2] * self._neighbours[liked[None, :], listed[:, None]].toarray()
 
     def _filter(self) -> np.ndarray:
-        return (self.weights[2:] @ self._filters).astype(np.float32)
+        return (self.weights[3:] @ self._filters).astype(np.float32)
 
     def _along(self, tastes: np.ndarray, who: np.ndarray, items: np.ndarray) -> np.ndarray:
         parts = Parts(0.0, np.zeros(len(tastes)), np.zeros(len(self._basis)), tastes, self._basis)
@@ -96,10 +100,7 @@ def _patterns(rated: csr_array) -> tuple[np.ndarray, np.ndarray]:
 
 
 def tuned_interest(train: Ratings) -> Interest:
-    """Some ratings are hidden, and the weights are those of non-negative least squares at finding them again.
-
-    Where personal clues say nothing, they get no weight, and popularity is left.
-    """
+    """Some ratings are hidden, and the weights are those of non-negative least squares at finding them again."""
     rng, counts = np.random.default_rng(0), train.by_user.counts
     panel = np.sort(rng.permutation(np.flatnonzero(counts > 1))[:PANEL])
     rows, starts = train.by_user.rows_of(panel)
@@ -114,8 +115,15 @@ def tuned_interest(train: Ratings) -> Interest:
     if len(who):
         found = np.isin(who * train.grid[1] + items, whose[hidden] * train.grid[1] + train.item_codes[rows])
         say = (kept.by_user.counts[panel][who] + 5) ** -0.5  # so that heavy users do not set the weights alone
-        weights = nnls(interest.clues(history, who, items) * say[:, None], found * say)[0]
+        weights = _weigh(interest.clues(history, who, items) * say[:, None], found * say, who)
     if len(rows) > len(train) / 50:  # fewer would not be missed
         interest = Interest(train)
     interest.weights = np.append(max(weights[0], 0.001), weights[1:])  # a stranger has only popularity to go by
     return interest
+
+
+def _weigh(clues: np.ndarray, found: np.ndarray, who: np.ndarray) -> np.ndarray:
+    """Popularity's alone, unless the personal clues do better by more than chance."""
+    choices = np.pad(nnls(clues[:, :2], found)[0], (0, clues.shape[1] - 2)), nnls(clues, found)[0]
+    gains = np.bincount(who, np.subtract(*((clues @ weights - found) ** 2 for weights in choices)))
+    return choices[int(gains.mean() > Z * gains.std() / np.sqrt(len(gains)))]
