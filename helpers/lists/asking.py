@@ -47,7 +47,7 @@ def on_offer(train: Ratings, among: Any) -> np.ndarray:
         raise InputError(f"among must hold ids or titles of items, and none of these is one, such as {unknown[0]!r}.")
     if unknown:
         message = f"{len(unknown):,} item(s) in among, such as {unknown[0]!r}, are unknown to the model"
-        warnings.warn(f"{message}, so are on no list.", StrangerWarning, stacklevel=3)
+        warnings.warn(f"{message}, so are on no list.", StrangerWarning, stacklevel=4)
     return offered
 
 

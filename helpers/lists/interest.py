@@ -19,8 +19,8 @@ MOST_ITEMS = 2**14  # that have patterns; the others are too rarely rated to sho
 PENALTIES = [2, 8, 32, 128]  # the patterns whose squared singular values serve as ridge penalties
 RARE, NEIGHBOURS = 100, 50  # an item with at most so many ratings speaks for so many similar ones
 PANEL, HIDDEN, CANDIDATES = 4096, 0.2, 150  # users who test the clues, the share of their ratings, and items each
-Z = 1.5
-FIRST_GUESS = np.array([0.3, 0, 0.1, 0.2, 0.2, 0.2, 0.2])
+SURE = 1.5  # standard errors by which personal clues must beat popularity
+FIRST_GUESS = np.array([0.3, 0, 0.2, 0.2, 0.2, 0.2, 0.1])
 
 
 class Interest:
@@ -36,47 +36,49 @@ class Interest:
         self._order = np.argsort(-counts, kind="stable").astype(np.int32)
         self._popularity = (counts / train.n_users).astype(np.float32)
         self._common = min(MOST_ITEMS, train.n_items)
-        self._slots = np.argsort(self._order).clip(max=self._common).astype(np.int32)  # rows of the basis
-        squares, basis = _patterns(self._slotted(train.by_user.matrix())[:, :-1])
-        self._basis = np.pad(basis, ((0, 1), (0, 0)))
+        self._slots = (
+            np.argsort(self._order).clip(max=self._common).astype(np.int32)
+        )  # rows of the basis; its last is zero
+        squares, self._basis = _patterns(self._slotted(train.by_user.matrix()))
         self._filters = np.array([squares / (squares + squares[: at + 1].min(initial=1e300)) for at in PENALTIES])
         self._neighbours = Likeness(train).neighbours(np.flatnonzero((counts > 0) & (counts <= RARE)), NEIGHBOURS)
 
     def scorer(self, history: History, offered: np.ndarray) -> Scorer:
         """Each person's interests are divided by the weight that popularity has for them, which keeps their order."""
         scales = (1 / (self.weights[0] + self.weights[1] * np.diff(history.seen.indptr))).astype(np.float32)
-        tastes = sparse_product(self._slotted(history.seen), self._basis) * self._filter() * scales[:, None]
+        basis = self._basis if self.weights[2:-1].any() else self._basis[:, :0].copy()
+        tastes = sparse_product(self._slotted(history.seen), basis)
+        tastes *= self._filter()[: basis.shape[1]]
+        tastes *= scales[:, None]
 
         def favourites(rows: slice) -> csr_array:
             near = history.liked[rows] @ self._neighbours
             near = near - near * history.seen[rows]
             who, items = near.tocoo().coords
-            near.data = near.data * self.weights[2] * scales[rows][who] + self._popularity[items]
-            near.data += self._along(tastes[rows], who, items)
+            near.data = near.data * self.weights[-1] * scales[rows][who] + self._popularity[items]
+            near.data += _dots(tastes[rows], basis, who, self._slots[items])
             return near
 
-        scorer = Products(self._order[offered[self._order]], self._popularity, self._basis, self._slots).scorer(tastes)
-        return scorer._replace(favourites=favourites if self.weights[2] else None)
+        scorer = Products(self._order[offered[self._order]], self._popularity, basis, self._slots).scorer(tastes)
+        return scorer._replace(favourites=favourites if self.weights[-1] else None)
 
     def clues(self, history: History, who: np.ndarray, items: np.ndarray) -> np.ndarray:
         """A column for each clue, and a row for each pair of person and item."""
         tastes = sparse_product(self._slotted(history.seen), self._basis)
         near = (history.liked @ self._neighbours).sorted_indices()[who, items]
-        patterns = [self._along(tastes * each.astype(np.float32), who, items) for each in self._filters]
+        patterns = [
+            _dots(tastes * each.astype(np.float32), self._basis, who, self._slots[items]) for each in self._filters
+        ]
         popularity = self._popularity[items]
-        return np.column_stack([popularity, popularity * np.diff(history.seen.indptr)[who], near, *patterns])
+        return np.column_stack([popularity, popularity * np.diff(history.seen.indptr)[who], *patterns, near])
 
     def owed_to(self, listed: np.ndarray, liked: np.ndarray) -> np.ndarray:
         """How much each of the `liked` items, a column each, adds to the interest in each of the `listed`."""
         patterns = self._basis[self._slots[listed]] * self._filter() @ self._basis[self._slots[liked]].T
-        return patterns + self.weights[2] * self._neighbours[liked[None, :], listed[:, None]].toarray()
+        return patterns + self.weights[-1] * self._neighbours[liked[None, :], listed[:, None]].toarray()
 
     def _filter(self) -> np.ndarray:
-        return (self.weights[3:] @ self._filters).astype(np.float32)
-
-    def _along(self, tastes: np.ndarray, who: np.ndarray, items: np.ndarray) -> np.ndarray:
-        parts = Parts(0.0, np.zeros(len(tastes)), np.zeros(len(self._basis)), tastes, self._basis)
-        return parts.predict(Pairs(who.astype(np.int32, copy=False), self._slots[items]))
+        return (self.weights[2:-1] @ self._filters).astype(np.float32)
 
     def _slotted(self, rated: csr_array) -> csr_array:
         return csr_array(
@@ -84,14 +86,20 @@ class Interest:
         )
 
 
+def _dots(people: np.ndarray, items: np.ndarray, who: np.ndarray, which: np.ndarray) -> np.ndarray:
+    return Parts(0.0, np.zeros(len(people)), np.zeros(len(items)), people, items).predict(
+        Pairs(who.astype(np.int32), which)
+    )
+
+
 def _patterns(rated: csr_array) -> tuple[np.ndarray, np.ndarray]:
     """s² and V. Rows are scaled down by the fourth root of their counts, so that heavy users do not set them alone."""
     rated = rated[np.diff(rated.indptr) > 1]
-    if not rated.nnz:
+    if not (rated.indices < rated.shape[1] - 1).any():
         return np.zeros(0), np.zeros((rated.shape[1], 0), np.float32)
     count = int(np.clip(1e10 / np.prod(rated.shape, dtype=float), FEWEST_PATTERNS, MOST_PATTERNS))
     count, passes = min(count, max(FEWEST_PATTERNS, min(rated.shape) // 2)), 4 if rated.nnz < 500_000 else 2
-    rated = weighted(rated, np.diff(rated.indptr) ** -0.25, np.ones(rated.shape[1]))
+    rated = weighted(rated, np.diff(rated.indptr) ** -0.25, np.arange(rated.shape[1]) < rated.shape[1] - 1)
     if rated.shape[0] > rated.shape[1]:
         values, basis = leading_patterns(rated, count, passes)
         return values**2, basis
@@ -123,7 +131,9 @@ def tuned_interest(train: Ratings) -> Interest:
 
 
 def _weigh(clues: np.ndarray, found: np.ndarray, who: np.ndarray) -> np.ndarray:
-    """Popularity's alone, unless the personal clues do better by more than chance."""
-    choices = np.pad(nnls(clues[:, :2], found)[0], (0, clues.shape[1] - 2)), nnls(clues, found)[0]
-    gains = np.bincount(who, np.subtract(*((clues @ weights - found) ** 2 for weights in choices)))
-    return choices[int(gains.mean() > Z * gains.std() / np.sqrt(len(gains)))]
+    """Patterns, and then neighbours, are let in only if they do better by more than chance."""
+    best, *richer = (np.pad(nnls(clues[:, :end], found)[0], (0, len(FIRST_GUESS) - end)) for end in (2, 6, 7))
+    for weights in richer:
+        gains = np.bincount(who, (clues @ best - found) ** 2 - (clues @ weights - found) ** 2)
+        best = weights if gains.mean() > SURE * gains.std() / np.sqrt(len(gains)) else best
+    return best

@@ -9,6 +9,7 @@ from helpers.lists.history import is_liked
 from helpers.lists.top_n import keep_best
 
 SHRINKAGE = 10  # added to each item's variance, so that two people's coincidence is not a perfect match
+KEPT_COUNTS = 2**24  # re-ranking asks about the best-liked items again and again, and they are the slowest to count
 
 
 class Likeness:
@@ -25,6 +26,8 @@ class Likeness:
         shares = counts / train.n_users
         self._sides = fans.indptr, fans.indices.view(np.uint32), likes.indptr, likes.indices.view(np.uint32)
         self._margins = shares * np.sqrt(train.n_users), (counts * (1 - shares) + SHRINKAGE) ** -0.5
+        kept = min(len(counts), KEPT_COUNTS // len(counts))
+        self._kept = np.argsort(np.argsort(-counts)), np.zeros(kept, bool), np.zeros((kept, len(counts)), np.int32)
 
     def nearest(self, items: np.ndarray, n: int, offered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each item, the n others on offer that are most like it, and how like. A short row is padded with -1."""
@@ -51,7 +54,8 @@ class Likeness:
         """How like each of `items` is to every item in its row of `others`. Padding is like nothing."""
         order, values = group_order(items + 1, len(self._margins[0]) + 1)[1], np.zeros(others.shape)
         in_parallel(
-            lambda rows: _between(order[rows], items, others, self._sides, self._margins, values), _shares(len(items))
+            lambda rows: _between(order[rows], items, others, self._sides, self._margins, self._kept, values),
+            _shares(len(items)),
         )
         return values
 
@@ -94,15 +98,26 @@ def _nearest(
 
 @compiled
 def _between(
-    rows: np.ndarray, items: np.ndarray, others: np.ndarray, sides: tuple, margins: tuple, values: np.ndarray
+    rows: np.ndarray,
+    items: np.ndarray,
+    others: np.ndarray,
+    sides: tuple,
+    margins: tuple,
+    kept: tuple,
+    values: np.ndarray,
 ) -> None:
     both, met = np.zeros(len(margins[0]), np.int32), np.empty(len(margins[0]) + 1, np.int32)
-    item, size = -1, 0
+    (slots, ready, counted), item, size, counts = kept, -1, 0, both
     for row in rows:
         if items[row] != item:
-            both[met[:size]] = 0
-            item = items[row]
-            size = np.int64(_count(item, sides, both, met))
+            both[met[:size]], item = 0, items[row]
+            is_kept = slots[item] < len(ready)
+            if is_kept and ready[slots[item]]:
+                size, counts = 0, counted[slots[item]]
+            else:
+                size, counts = np.int64(_count(item, sides, both, met)), both
+                if is_kept:
+                    counted[slots[item]], ready[slots[item]] = both, True
         for place, other in enumerate(others[row]):
             if min(item, other) >= 0:
-                values[row, place] = _correlation(item, other, both, margins)
+                values[row, place] = _correlation(item, other, counts, margins)

@@ -59,7 +59,7 @@ def recommend(
     unknown = (codes < 0) | (train.by_user.counts[codes] == 0)
     if unknown.any():
         message = f"{unknown.sum()} user(s), such as {ids[unknown].tolist()[0]!r}, have no training ratings"
-        warnings.warn(f"{message}, so get a general list.", StrangerWarning, stacklevel=2)
+        warnings.warn(f"{message}, so get a general list.", StrangerWarning, stacklevel=3)
 
     def ask(users: pd.Index, items: np.ndarray) -> np.ndarray:
         return call_predict(model, pd.DataFrame({"user": users, "item": train.item_ids[items]}))

@@ -7,11 +7,13 @@ import pandas as pd
 
 from helpers import checks
 from helpers.data.ratings import Ratings
+from helpers.fast.compute import serial_blas
 from helpers.lists.asking import as_table, find_items, on_offer, who_rated_what
 from helpers.lists.likeness import Likeness
 from helpers.lists.memory import once
 
 
+@serial_blas()
 def similar(model: Any, item: Any = None, n: int = 10, among: Any = None, train: Any = None) -> pd.DataFrame:
     """The n items most like this one, given by id or title: rank, item, title, similarity.
 

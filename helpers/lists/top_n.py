@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from helpers.fast.compute import blocks, compiled, in_parallel
+from helpers.fast.compute import blocks, compiled, in_parallel, vectorised
 
 PEOPLE, CELLS = 1024, 2**19  # that are scored at a time
 FLOOR = 1e-12  # of a score that is to be weighted, so that among the uninteresting the weight decides
@@ -40,16 +40,15 @@ class Products:
 
     def scorer(self, people: np.ndarray, offsets: np.ndarray | None = None) -> Scorer:
         reach = 1.0001 * lengths(people)  # with room for rounding
+        offsets = np.zeros(len(people), people.dtype) if offsets is None else offsets.astype(people.dtype)
 
         def table(who: np.ndarray, items: np.ndarray) -> np.ndarray:
-            scores = people[who] @ self._vectors[self._slots[items]].T
-            scores = scores.astype(np.result_type(scores, self._effects), copy=False)
-            scores += self._effects[items]
-            return scores if offsets is None else scores + offsets[who, None]
+            theirs = [self._vectors[self._slots[items]], self._effects[items, None], np.ones((len(items), 1))]
+            own = [people[who], np.ones((len(who), 1)), offsets[who, None]]
+            return np.hstack(own, dtype=people.dtype) @ np.hstack(theirs, dtype=people.dtype).T
 
         def ceiling(who: np.ndarray, start: int) -> np.ndarray:
-            most = self._most[0][start] + reach[who] * self._most[1][start]
-            return most if offsets is None else most + offsets[who]
+            return reach[who] * self._most[1][start] + self._most[0][start] + offsets[who]
 
         return Scorer(self._order, table, ceiling)
 
@@ -73,14 +72,14 @@ def top_n(
     def consider(who: np.ndarray, items: np.ndarray, scores: np.ndarray) -> None:
         if len(who):
             weighted = scores if weight is None else np.maximum(scores, FLOOR) * weight(who, items)
-            _insert(who, items, weighted.astype(float, copy=False), *lists)
+            _insert(who, items, weighted, *lists)
 
     def search(rows: slice) -> None:
         who, done, start = np.arange(rows.start, rows.stop), seen[rows], 0
         if scorer.favourites and (favourites := scorer.favourites(rows)).nnz:
             listed = favourites.tocoo()
             kept = places[listed.col] >= 0
-            consider(who[listed.row[kept]], listed.col[kept], listed.data[kept])
+            consider(who[listed.row[kept]], listed.col[kept], listed.data[kept].astype(float))
             done = done + abs(favourites)
         done_places = places[done.indices]
         while start < len(order):
@@ -93,23 +92,42 @@ def top_n(
             if not len(who):
                 break
             items = order[start : start + min(max(start, 32), CELLS // len(who))]
-            scores = scorer.table(who, items)
-            _strike_out(scores, who - rows.start, done.indptr, done_places, start)
-            cells = np.flatnonzero(scores >= bars.astype(scores.dtype)[:, None])
-            people, columns = np.divmod(cells.astype(np.int32), np.int32(len(items)))
-            consider(who[people], items[columns], scores.take(cells))
+            found = _reaching(scorer.table(who, items), bars, who - rows.start, done.indptr, done_places, start)
+            consider(who[found[0]], items[found[1]], found[2])
             start += len(items)
 
     in_parallel(search, blocks(seen.shape[0], min(PEOPLE, max(128, seen.shape[0] // 4))), "Lists")
     return lists
 
 
-@compiled
-def _strike_out(scores: np.ndarray, people: np.ndarray, starts: np.ndarray, places: np.ndarray, first: int) -> None:
+@vectorised
+def _reaching(
+    scores: np.ndarray, bars: np.ndarray, people: np.ndarray, starts: np.ndarray, done: np.ndarray, first: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The row, column and score of each cell that reaches its row's bar, except at the places that are `done`."""
+    (rows, columns), values, found = np.empty((2, scores.size), np.int32), np.empty(scores.size), 0
+    bars, width = bars.astype(scores.dtype), scores.shape[1]
     for row, person in enumerate(people):
-        for place in places[starts[person] : starts[person + 1]]:
-            if np.uint64(place - first) < np.uint64(scores.shape[1]):
-                scores[row, place - first] = np.nan
+        own, bar = scores[row], bars[row]
+        if not _any_reach(own, bar):
+            continue
+        for place in done[starts[person] : starts[person + 1]]:
+            if np.uint64(place - first) < np.uint64(width):
+                own[place - first] = np.nan
+        for start in range(0, width, 32):
+            if _any_reach(own[start : start + 32], bar):
+                for column in range(start, min(start + 32, width)):
+                    rows[found], columns[found], values[found] = row, column, own[column]
+                    found += own[column] >= bar
+    return rows[:found], columns[:found], values[:found]
+
+
+@vectorised
+def _any_reach(scores: np.ndarray, bar: float) -> bool:
+    reached = False
+    for place in range(len(scores)):  # with no early exit, this runs many at a time
+        reached |= scores[place] >= bar
+    return reached
 
 
 @compiled

@@ -21,22 +21,34 @@ from helpers.lists.top_n import Scorer, top_n
 from helpers.models.base import Model
 from helpers.models.pairs import ask
 
-BINS, TILE = 2**16, 256
+BINS, TILE, MOST_CELLS = 2**16, 256, 2**30
 
 
 class Bump:
-    """Cells are ordered by clipped prediction, ties column by column. Unrated users and items come last, unbumped."""
+    """Cells are ordered by clipped prediction, ties column by column. Unrated users and items come last, unbumped.
+
+    Beyond a billion cells, the threshold and the ties are estimated from that many, and `exact` is false.
+    """
 
     def __init__(self, model: Model, share: float, limits: tuple[float, float]) -> None:
         train = model.train
         self.model, self.limits = model, limits
         # Predictions are compared to ten digits, so that the order of a sum cannot break a tie.
         self._per_point = 10.0 ** (10 - np.floor(np.log10(np.abs(limits).max() or 1)))
-        self._users, self._items = np.flatnonzero(train.by_user.counts), np.flatnonzero(train.by_item.counts)
-        self._user_vectors, item_vectors = (side.astype(float) for side in model._parts().vectors(self._users))
-        self._item_vectors = item_vectors[self._items]
-        self.cells = int(checks.share("The share to bump", share) * train.grid[0] * train.grid[1])
-        self.cells = min(self.cells, len(self._users) * len(self._items))
+        sides, parts = [np.flatnonzero(counts) for counts in train.counts], model._parts()
+        rated = len(sides[0]) * len(sides[1])
+        self.cells = min(int(checks.share("The share to bump", share) * train.grid[0] * train.grid[1]), rated)
+        self.exact, shortest = rated <= MOST_CELLS, min(*map(len, sides), int(MOST_CELLS**0.5))
+        self._users, self._items = (
+            _evenly(side, effects, MOST_CELLS // shortest)
+            for side, effects in zip(sides, (parts.user_effects, parts.item_effects))
+        )
+        self._user_vectors, item_vectors = parts.vectors(self._users)
+        self._user_vectors, self._item_vectors = (
+            self._user_vectors.astype(float),
+            item_vectors[self._items].astype(float),
+        )
+        self._stands_for = rated / (len(self._users) * len(self._items))
         # The highest value bumped, how many cells hold it, and the last of those to be bumped.
         self.threshold, self.tied, self._last = -np.inf, 0, (-1, -1)
         if self.cells:
@@ -84,7 +96,7 @@ class Bump:
         """Narrow a histogram down to the bin that holds the last bumped cell, until that bin holds one value."""
         parts = blocks(len(self._items), -(-len(self._items) // 8))
         low, high = self._rounded(np.array(self.limits, float))
-        ceiling, wanted = self._ceiling(high), self.cells
+        ceiling, wanted = self._ceiling(high), max(1, round(self.cells / self._stands_for))
         while True:
             counts, least, most, at_low = self._histogram(parts, low, ceiling)
             if counts.sum() < wanted:  # the estimate from a sample fell short
@@ -98,13 +110,14 @@ class Bump:
         values = self._user_vectors @ self._item_vectors[column]
         ties = np.flatnonzero(np.abs(values.clip(*self.limits) - low) <= 0.6 / self._per_point)
         last_user = ties[min(wanted - at_low[:column].sum(), len(ties)) - 1]
-        self.threshold, self.tied, self._last = low, int(at_low.sum()), (self._items[column], self._users[last_user])
+        self.threshold, self.tied = low, round(at_low.sum() * self._stands_for)
+        self._last = self._items[column], self._users[last_user]
 
     def _ceiling(self, high: float) -> float:
         """A value that is very likely above the threshold, which lets the histogram pass over most cells."""
         rng = np.random.default_rng(0)
         drawn = [side[rng.integers(len(side), size=20_000)] for side in (self._user_vectors, self._item_vectors)]
-        share = min(1, 1.5 * self.cells / (len(self._users) * len(self._items)) + 0.002)
+        share = min(1, 1.5 * self.cells / self._stands_for / (len(self._users) * len(self._items)) + 0.002)
         return min(high, np.quantile((drawn[0] * drawn[1]).sum(axis=1).clip(*self.limits), share) + 1 / self._per_point)
 
     def _histogram(self, parts: list[slice], low: float, high: float) -> tuple[np.ndarray, ...]:
@@ -120,6 +133,15 @@ class Bump:
 
         counts, least, most = (np.array(each) for each in zip(*in_parallel(tally, parts, "Bump")))
         return counts.sum(axis=0), least.min(axis=0), most.max(axis=0), at_low
+
+
+def _evenly(codes: np.ndarray, effects: np.ndarray, most: int) -> np.ndarray:
+    """At most so many of the codes, evenly spread from the lowest effect to the highest."""
+    if len(codes) <= most:
+        return codes
+    return np.sort(
+        codes[np.argsort(effects[codes], kind="stable")[((np.arange(most) + 0.5) * len(codes) / most).astype(int)]]
+    )
 
 
 @compiled
