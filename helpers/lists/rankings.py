@@ -19,7 +19,7 @@ from helpers.lists.top_n import Lists, Products, Scorer, lengths, top_n
 from helpers.models.pairs import Pairs
 from helpers.models.parts import Parts
 
-RANKINGS = ["blend", "rating", "interest", "popularity", "random"]
+RANKINGS = ["blend", "rating", "interest", "popularity", "trending", "random"]
 
 
 class Audience(NamedTuple):
@@ -61,9 +61,10 @@ def ranking(train: Ratings, predictor: Predictor, by: str, offered: np.ndarray) 
         return by_interest
     if by == "random":
         return lambda people, n: _at_random(people, n, offered)
-    if by == "popularity":
+    if by in ("popularity", "trending"):
+        counts = train.by_item.counts.astype(float) if by == "popularity" else once(_trending, train)
         nothing = [np.zeros((size, 0)) for size in train.grid]
-        predictor = Parts(0, np.zeros(train.grid[0]), train.by_item.counts.astype(float), *nothing)
+        predictor = Parts(0, np.zeros(train.grid[0]), counts, *nothing)
     if not isinstance(predictor, Parts):
         return by_asking
     scorer = predictions(predictor, offered)
@@ -85,6 +86,14 @@ def _liking_curve(train: Ratings) -> tuple[float, float]:
     """The middle and width of a logistic curve in the prediction. At the mean, it is the share of ratings liked."""
     width = train.sd / 2 or 1.0
     return train.mean - width * logit(is_liked(train.values, train).mean().clip(1e-6, 1 - 1e-6)), width
+
+
+def _trending(train: Ratings) -> np.ndarray:
+    """Each item's count in the newest tenth of the ratings, plus a fraction that breaks ties by its count in all."""
+    if train.times is None or np.isnan(train.times).all():
+        raise checks.InputError(f"What is trending needs times, and {train.name} has none. Rank by popularity.")
+    newest = train.item_codes[train.times >= np.nanquantile(train.times, 0.9)]
+    return np.bincount(newest, minlength=train.grid[1]) + train.by_item.counts / (len(train) + 1)
 
 
 def _at_random(people: Audience, n: int, offered: np.ndarray) -> Lists:

@@ -44,10 +44,11 @@ def recommend(
 ) -> pd.DataFrame:
     """The top n unseen items for each user (by default, all): user, rank, item, title, predicted_rating.
 
-    `by` is "blend" (would choose, times would like), "rating", "interest", "popularity" or "random". `rerank` is
-    "mmr", "long tail" or "genres", with a `strength` from 0 to 1. `reasons` adds that many of the user's own items to
-    each, and `scores` what it was ranked by. `among` keeps the lists to those items, such as what is in stock.
-    Any object with `predict(users, items)` will do as the model, if `train` says what it was fitted to.
+    `by` is "blend" (would choose, times would like), "rating", "interest", "popularity", "trending" (popular in the
+    newest tenth of the ratings) or "random". `rerank` is "mmr", "long tail" or "genres", with a `strength` from 0 to 1.
+    `among` keeps the lists to those items, such as what is in stock. `reasons` adds that many of the user's own items
+    to each entry, and `scores` what it was ranked by. Any object with `predict(users, items)` will do as the model, if
+    `train` says what it was fitted to.
 
     >>> h.recommend(h.Biases().fit(train), users=1, n=2, by="popularity")["title"].tolist()
     ['Forrest Gump', 'Pulp Fiction']
