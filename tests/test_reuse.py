@@ -25,7 +25,8 @@ def invoke(*arguments):
 
 
 def reused(*more):
-    said = invoke(*["--notebooks", "own", "--data", "mine.csv", "--items", "titles.csv", "--format", "json", "--out", "out"], *more)
+    options = "--notebooks own --data mine.csv --items titles.csv --format json --out out"
+    said = invoke(*options.split(), *more)
     return re.findall(r"\d+", "".join(re.findall(r"Reused .*", said)))
 
 

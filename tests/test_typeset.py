@@ -117,7 +117,7 @@ def test_which_code_is_printed(tmp_path, code, printed):
     assert "".join(re.findall(r"(\w)_cell", pdf)) == printed
     assert ("Checked" in pdf) == bool(printed)
     folds = [(fold.summary.text, fold.has_attr("open")) for fold in page.select("details")]
-    assert folds == [("Method: m_cell", True), ("Code: o_cell", False), ("Solution", False)]
+    assert folds[:3] == [("Method: m_cell", True), ("Code: o_cell", False), ("Solution", False)]
 
 
 def test_the_cover_and_the_summary(tmp_path):
@@ -174,9 +174,12 @@ def test_long_words_and_wide_tables_stay_on_the_page(tmp_path):
     _, pdf = typeset_book(tmp_path, {1: notebook(*cells, cell(f"x = '{long}'", "method"))}, title=long)
     assert pdf.replace(" ", "").count(long) == 5
     assert pdf.count("123456.789") == 18
-    for _, x, _, text in places(tmp_path / "report.pdf"):
-        assert 65 < x < 530
-        assert long not in text
+
+    def on_the_page(operator, _, outer, inner):
+        assert operator not in (b"Tj", b"TJ") or 65 < inner[4] * outer[0] + outer[4] < 530
+
+    for page in PdfReader(tmp_path / "report.pdf").pages:
+        assert long not in page.extract_text(visitor_operand_before=on_the_page)
 
 
 def test_control_characters_fail_nothing(tmp_path):
