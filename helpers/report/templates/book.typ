@@ -3,7 +3,7 @@
 #let is-book = $if(book)$true$else$false$endif$
 #let horizontalrule = line(length: 100%, stroke: 0.5pt + gray)
 #let divider() = horizontalrule
-#let anywhere(word) = word.clusters().join(h(0pt))
+#let anywhere(word) = word.clusters().join(box())
 #let current-part = state("part", none)
 
 #set document(title: $pagetitle$$if(pageauthor)$, author: $pageauthor$$endif$)

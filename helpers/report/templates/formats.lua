@@ -148,7 +148,7 @@ end
 local function span(inline)
   local kind = inline.classes[1]
   if is_pdf and (kind == "title" or kind == "subtitle" or kind == "author" or kind == "part-name") then
-    return between("#book-" .. kind .. "[", inline.content, "]")
+    return between("#book-" .. kind .. "[", inline.content:walk({ Str = literal(22) }), "]")
   elseif not kind then
     return inline.content
   end
