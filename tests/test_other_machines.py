@@ -176,8 +176,9 @@ def test_empty_files_in_numbas_cache(folder, installed):
 )
 def test_advice_after_a_failed_download_fits_the_command(folder, serve, monkeypatch, arguments, advice):
     address = serve(b"", status=404).address
-    for name, download in named.DOWNLOADS.items():
-        monkeypatch.setitem(named.DOWNLOADS, name, download._replace(address=address))
+    for downloads in (named.DOWNLOADS, named.COAT):
+        for name, download in downloads.items():
+            monkeypatch.setitem(downloads, name, download._replace(address=address))
     assert advice in CliRunner().invoke(main, arguments.split()).output
 
 

@@ -1,6 +1,5 @@
 """From chapters to a finished report."""
 
-import re
 from ast import literal_eval
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -95,13 +94,13 @@ def _check_data(chapters: list[Chapter]) -> tuple[dict[str, dict], dict[str, str
 
 def _download(chapter: Chapter) -> None:
     """Advice on a failed download must name an option that changes this data set alone."""
-    for name, value in {"dataset": chapter.values.get("dataset"), **chapter.files()}.items():
-        if isinstance(value, str) and value in named.DOWNLOADS:
+    for name in ("dataset", "coat"):
+        if (value := chapter.values.get(name)) in [*named.DOWNLOADS, "coat"]:
             try:
-                named.download(value)
-            except InputError as error:
-                option = f"-p {name}" if name != "dataset" else chapter.option
-                raise InputError(re.sub(r"--data\b", option, str(error))) from None
+                named.download(str(value))
+            except named.DownloadError as error:
+                without = " Or name a copy with -p coat coat.zip, or do without with -p coat None." * (name == "coat")
+                raise InputError(str(error).replace("--data ", f"{chapter.option} ") + without) from None
 
 
 def _run(

@@ -13,7 +13,6 @@ import nbformat
 from helpers import checks
 from helpers.checks import InputError
 from helpers.present import parameters
-from helpers.reading.named import NAMES
 
 DATA_PARAMETERS = ("dataset", "items", "columns", "date_order", "item_columns", "scale", "wide", "encoding")
 FILE_PARAMETERS = ("my_ratings", "coat", "pairs", "among")  # may name a file besides the ratings and their titles
@@ -138,7 +137,7 @@ def assign(chapters: list[Chapter], pairs: Iterable[tuple[str, str]]) -> None:
 def locate_files(chapter: Chapter) -> None:
     """Refuse a missing file now, and not when its chapter's turn comes."""
     for name, value in chapter.files().items():
-        if value not in NAMES:
+        if (name, value) != ("coat", "coat"):  # which is a download
             if not os.access(path := Path(value).expanduser(), os.R_OK):
                 raise InputError(f"{name}: there is no file {value} that can be read. Check the path.")
             chapter.given[name] = str(path.absolute())
