@@ -42,7 +42,7 @@ class Run:
         with (
             mock.patch("helpers.present.outputs.display", keep),
             mock.patch("IPython.display.display", keep),
-            mock.patch("matplotlib.figure.Figure.savefig"),
+            mock.patch("matplotlib.figure.Figure.savefig", lambda *_, **__: None),
             warnings.catch_warnings(action="error"),
         ):
             warnings.simplefilter("ignore", DeprecationWarning)

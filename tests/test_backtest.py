@@ -29,7 +29,7 @@ def test_each_period_is_predicted_from_all_and_only_what_came_before():
         past = FRAME[FRAME["timestamp"] < start]
         assert isinstance(spy.given, pd.DataFrame)
         assert len(spy.given) == len(past)
-        errors += list(past["rating"].mean() - FRAME.query("@start <= timestamp < @end")["rating"])
+        errors += list(past["rating"].mean() - FRAME.loc[FRAME["timestamp"].between(start, end, "left"), "rating"])
     assert result.scores["spy"].errors == pytest.approx(errors)
 
 
