@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import helpers as h
 from helpers import present as show
-from helpers.present.spreadsheet import read_saved
+from helpers.present.spreadsheet import read_saved, save_table
 
 
 @pytest.mark.parametrize(
@@ -43,7 +43,7 @@ def test_agreement_is_measured(theirs, agrees, monkeypatch):
 @given(st.lists(st.text("=+-@' \t\r\n,\"0é", min_size=1), min_size=1))
 def test_saved_text_is_never_a_formula_and_comes_back_whole(tmp_path_factory, texts):
     path = tmp_path_factory.mktemp("saved") / "table.csv"
-    show.save_table(pd.DataFrame({"number": -1.5, "text": texts}), path)
+    save_table(pd.DataFrame({"number": -1.5, "text": texts}), path)
     written = pd.read_csv(path, dtype=str, keep_default_na=False)
     assert not written["text"].str.lstrip().str.startswith(("=", "+", "-", "@")).any()
     assert read_saved(path).to_dict("list") == {"number": ["-1.5"] * len(texts), "text": texts}
