@@ -35,6 +35,8 @@ def folder(tmp_path, serve):
     ratings.to_csv(tmp_path / "my.csv", index=False)
     ratings.set_axis(["reader", "isbn", "points"], axis=1).to_csv(tmp_path / "export.csv", index=False)
     titles.to_csv(tmp_path / "titles.csv", index=False)
+    ratings.iloc[:9, :2].to_csv(tmp_path / "pairs.csv", index=False)
+    titles[::2].to_csv(tmp_path / "stock.csv", index=False)
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
         archive.writestr("ratings.csv", ratings.to_csv(index=False))
@@ -72,7 +74,9 @@ def test_commands(command, folder):
         words = ["pip", "install", "--dry-run", "--no-deps", str(ROOT)]
     elif words[:2] == ["jupyter", "lab"]:  # test_browser opens it for real
         words.append("--version")
-    elif not {"--chapters", "--copy-notebooks"} & set(words):
+    elif "course" in words and "--copy-notebooks" not in words:
+        succeeds(["rating-report", "--copy-notebooks", "course"], folder)
+    elif not {"--chapters", "--copy-notebooks", "--brief"} & set(words):
         words += ["--chapters", "1,6,10"]
     succeeds(words, folder)
 
