@@ -84,7 +84,7 @@ def test_odd_data_gets_findings_with_no_nan(name):
         run = Run(key, ODD[name])
         assert key == "brief" or run.finding
         assert all(run.noted("agrees")), key
-        assert not re.search(r"\b(nan|inf)\b|(has|of|is|to) –", run.text), key
+        assert not re.search(r"\b(nan|inf)\b|(has|of|is|to) –|(has|of) not measurable", run.text), key
 
 
 @pytest.mark.real_data

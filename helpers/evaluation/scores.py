@@ -61,7 +61,7 @@ class Score:
         return bootstrap(self.test.user_codes, self.errors**2, 0 * self.errors, lambda own, _: np.sqrt(own), seed)
 
     def __format__(self, spec: str) -> str:
-        return fixed(self.rmse, spec or ".4f")
+        return fixed(self.rmse, spec or ".4f") if self.rows else "not measurable"
 
     def __repr__(self) -> str:
         return f"RMSE {self:.6f} on {self.rows:,} rows, {self.unknown_rows:,} with an unknown user or item"

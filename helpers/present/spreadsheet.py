@@ -19,7 +19,8 @@ def save_table(frame: pd.DataFrame, path: str | Path) -> None:
         guarded[name] = cells.mask(cells.isin(risky), cells.map(risky)) if risky else cells
     with tempfile.TemporaryDirectory(dir=Path(path).parent) as folder:
         draft = Path(folder, "draft.csv")
-        guarded.to_csv(draft, index=False, encoding="utf-8-sig")  # without the mark, Excel garbles accents
+        # Without the mark, Excel garbles accents. With these line ends, a carriage return in a cell is quoted.
+        guarded.to_csv(draft, index=False, encoding="utf-8-sig", lineterminator="\r\n")
         draft.chmod(0o600)
         os.replace(draft, path)
 

@@ -99,7 +99,7 @@ def tuner(split: Split, centre: float | None = None) -> Tuner:
     return Tuner([split], known_only=True, centre=centre)
 
 
-def tuned(split: Split, centre: float | None = None) -> tuple[Biases, Curve]:
+def tuned(split: tuple[Ratings, Ratings], centre: float | None = None) -> tuple[Biases, Curve]:
     """The fitted model with the best whole-number penalty, and the search that chose it."""
-    curve = tuner(split, centre).search()
-    return Biases(curve.best, centre=centre).fit(split.train), curve
+    curve = tuner(Split(*split), centre).search()
+    return Biases(curve.best, centre=centre).fit(split[0]), curve
