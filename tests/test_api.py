@@ -118,12 +118,47 @@ def test_columns_go_by_name_and_swapped_ones_are_refused():
             model.predict(users, items)
 
 
+def test_a_third_column_with_no_name_is_a_time_only_if_it_looks_like_one():
+    model = h.Effects().fit(FRAME.assign(rating=FRAME["rating"] + FRAME["timestamp"] / 1e7))
+    for third, times in ("timestamp", TEST["timestamp"]), ("rating", None):
+        assert np.array_equal(
+            model.predict(TEST[["user", "item", third]].to_numpy()), model.predict(USERS, ITEMS, times)
+        )
+
+
 def test_newcomers_whose_numbers_are_also_items_are_not_taken_for_a_swap():
     frame = dated(100, 100)[0].assign(item=lambda frame: frame["item"] // 10)
     model, new = h.Biases().fit(frame.query("user > 3 and item < 100")), frame.query("user <= 3")
     for asked in (new["user"], new["item"]), (new["user"].tolist(), new["item"].tolist()):
         with pytest.warns(UserWarning, match="fall back"):
             model.predict(*asked)
+
+
+def test_a_new_users_reasons_are_items_that_they_liked():
+    lists = h.recommend_new(MODEL, {"Film 3": TRAIN.scale[0], "Film 4": TRAIN.scale[1]}, n=70)
+    assert set(lists["because"].explode().dropna()) == {"Film 4"}
+    assert not any(h.recommend_new(MODEL, {"Film 3": TRAIN.scale[0]})["because"])
+
+
+def test_a_title_that_is_a_number_is_not_an_id():
+    model = h.Biases().fit(h.load(FRAME, items=DETAILS.replace({"Film 3": "500"})))
+    for typed, item in ("500", 40), (500, 500):
+        assert set(DETAILS["item"]) - set(h.recommend_new(model, {typed: 5}, n=99)["item"]) == {item}
+    with pytest.raises(ValueError, match="No item is called '600'"):
+        h.recommend_new(model, {"600": 5})
+
+
+def test_ranks_may_count_from_zero():
+    lists = h.recommend(MODEL)
+    assert h.evaluate_lists(lists.assign(rank=lists["rank"] - 1), TRAIN, TEST).equals(
+        h.evaluate_lists(lists, TRAIN, TEST)
+    )
+
+
+def test_a_random_list_is_the_users_own_whoever_else_asks():
+    together = h.recommend(MODEL, [1, 2, 3], n=5, by="random").groupby("user")["item"].agg(tuple)
+    assert together.tolist() == [tuple(h.recommend(MODEL, user, n=5, by="random")["item"]) for user in (1, 2, 3)]
+    assert len(set(together.explode())) > 10
 
 
 def test_the_user_penalty_follows_the_penalty():

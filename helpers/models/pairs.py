@@ -73,7 +73,8 @@ def read_pairs(table: Any) -> pd.DataFrame:
     if not {"user", "item"} <= set(roles):
         if frame.shape[1] not in (2, 3):
             raise InputError("Give users and items, or a table with a column of each.")
-        roles = dict(zip(["user", "item", "timestamp"], range(frame.shape[1])))
+        is_rating = pd.to_numeric(frame.iloc[:, -1], errors="coerce").abs().max() < 1e6  # as a time, it is in 1970
+        roles = {"user": 0, "item": 1} | ({} if frame.shape[1] == 2 or is_rating else {"timestamp": 2})
     return pd.DataFrame(
         {role: frame.iloc[:, at] for role, at in roles.items() if role in ("user", "item", "timestamp")}
     )
@@ -113,6 +114,8 @@ def _refuse_swapped(train: Ratings, users: pd.Index, items: pd.Index, codes: lis
 
 def by_id(train: Ratings, new: Ratings) -> Ratings:
     """`new`, with the titles that it gives in place of ids replaced by those ids."""
+    if new.item_ids.dtype.kind == "i":
+        return new
     codes = _rated_items(train, new.item_ids)
     if not (titled := codes != locate(train.item_ids, new.item_ids)).any():
         return new
