@@ -33,19 +33,21 @@ def test_intervals_follow_each_users_planted_noise():
     assert list(widths) == pytest.approx([0.7, 0.3], abs=0.1)
 
 
-@pytest.mark.parametrize("size", [3, 8, 17])
+@pytest.mark.parametrize("size", [2, 3, 8, 15, 16, 17, 63])
 def test_a_gibbs_draw_matches_the_textbook_formula(size):
     rng = np.random.default_rng(size)
     others, steadiness = rng.normal(size=(150, size)).astype("f"), rng.uniform(0.5, 2, 150).astype("f")
     targets, noise, pull = (rng.normal(size=shape).astype("f") for shape in (150, (1, size), (1, size)))
     starts, partners = group_order(np.zeros(150, np.int32), 1)
-    drawn, mean, squares, prior = noise.copy(), np.zeros_like(noise), np.zeros(1), 2 * np.eye(size, dtype="f")
-    rows = as_partners(others, steadiness)
-    draw_rows(starts, partners.view(np.uint32), targets, rows, np.full(1, 1.5, "f"), prior, pull, drawn, mean, squares)
+    last, prior = np.ones_like(noise), 2 * np.eye(size, dtype="f")
+    drawn, mean, squares = last.copy(), np.zeros_like(noise), np.zeros(1)
+    ratings = starts, partners.view(np.uint32), targets, as_partners(others, steadiness)
+    draw_rows(*ratings, np.full(1, 1.5, "f"), prior, pull, noise, 0.6, drawn, mean, squares)
     design, left = np.column_stack([np.ones(150), others[:, 1:]]), targets - others[:, 0]
     precision = 1.5 * design.T * steadiness @ design + prior
     assert mean[0] == pytest.approx(np.linalg.solve(precision, 1.5 * design.T * steadiness @ left + pull[0]), abs=1e-4)
-    assert drawn[0] - mean[0] == pytest.approx(np.linalg.solve(np.linalg.cholesky(precision).T, noise[0]), abs=1e-4)
+    fresh = np.linalg.solve(np.linalg.cholesky(precision).T, noise[0])
+    assert drawn[0] - mean[0] == pytest.approx(0.6 * (mean - last)[0] + 0.8 * fresh, abs=1e-4)
     assert squares[0] == pytest.approx(steadiness @ (left - design @ drawn[0]) ** 2, rel=1e-4)
 
 

@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 from helpers.fast.jit import vectorised
 from helpers.fast.threads import blocks, in_parallel
 
-BLOCK = 2**13  # rows
+BLOCK = 2**12  # rows
 
 
 def sparse_product(matrix: csr_array, dense: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from helpers.models.parts import Parts
 
 HELD_SHARE = 0.05
 CLEAR_LEAD = 0.97  # of the squared error of effects that have seen the held ratings
-SHARES = np.linspace(0, 1, 21)
+SHARES, NEARLY_ALL = np.linspace(0, 1, 21), 0.95
 
 
 def hold(train: Ratings, most: int, rng: np.random.Generator) -> np.ndarray:
@@ -35,14 +35,14 @@ class Hedge:
         quick = Biases().fit(train)._predict(pairs)
         if np.square(predicted - actual).sum() < CLEAR_LEAD * np.square(quick - actual).sum():
             return
-        self._plain = _effects(train.take(~held))
-        plain = self._plain.predict(pairs)
+        effects = _effects(train.take(~held))
+        plain = effects.predict(pairs)
         extra = predicted - plain
         squares = np.square((actual - plain) - SHARES[:, None] * (extra - extra.mean())).sum(axis=1)
         belief = np.array([20, *np.ones(len(SHARES) - 2), 20 * odds])
         belief *= (squares.min() / squares) ** (len(actual) / 2) if squares.min() else 1
-        self.trust = float(belief @ SHARES / belief.sum())
-        self._shift = -self.trust * extra.mean()
+        if (trust := float(belief @ SHARES / belief.sum())) < NEARLY_ALL:
+            self.trust, self._shift, self._plain = trust, -trust * extra.mean(), effects
 
     def learn_held(self, train: Ratings) -> None:
         self._plain = self._plain and _effects(train)

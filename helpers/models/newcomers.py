@@ -1,15 +1,16 @@
 """What to predict for a user or an item with no ratings, from the fitted effects and factors of those with some."""
 
 import numpy as np
+import pandas as pd
 
 from helpers.data.ratings import Ratings
 from helpers.fast.algebra import gram, product
 from helpers.fast.threads import serial_blas
 from helpers.models.pairs import Pairs, pairs_of
-from helpers.models.parts import Parts
+from helpers.models.parts import Parts, pad
 
 KNOWN = -1, -2
-MOST_ROWS = 2_000_000
+MOST_ROWS, MOST_CODES = 1_000_000, 8_000
 HALF_KNOWN = 5  # a row with this many ratings counts for half
 RARITY = 20  # how far a side's share of lone ratings draws its newcomer toward the rarely rated
 
@@ -18,26 +19,27 @@ RARITY = 20  # how far a side's share of lone ratings draws its newcomer toward 
 def with_newcomers(parts: Parts, train: Ratings, trust: float) -> Parts:
     """The same predictions for those with ratings, measured from a newcomer, so that zero is right for an unknown id.
 
-    With no `trust`, the newcomer stays at zero.
-    An item with no ratings differs from the newcomer by what its genres and its year are worth.
+    With no `trust`, the newcomer stays at zero. An item with no ratings differs from it by its genres and its year.
     """
-    users, items = (np.column_stack(side) for side in (parts[1::2], parts[2::2]))
-    new_user, new_item = (trust * _newcomer(*side) for side in zip((users, items), train.counts))
-    for vectors, new, counts in zip((users, items), (new_user, new_item), train.counts):
-        vectors -= new
-        vectors[counts == 0] = 0
-    rated = train.counts[1] > 0
-    if not rated.all() and (families := item_details(train)):
-        details, counts = np.hstack(families), train.counts[1][rated]
-        slopes = regress(np.column_stack([_activity(counts), details[rated]]), items[rated], counts)[1]
-        items[~rated] = product(details[~rated], slopes[1:])
-    return Parts(
-        float(parts.mean + new_user[0] + new_item[0] + new_user[1:] @ new_item[1:]),
-        users[:, 0] + users[:, 1:] @ new_item[1:],
-        items[:, 0] + items[:, 1:] @ new_user[1:],
-        users[:, 1:].astype(np.float32),
-        items[:, 1:].astype(np.float32),
-    )
+    sides = parts[1::2], parts[2::2]
+    new = [(trust * _newcomer(*side, counts)).astype(np.float32) for side, counts in zip(sides, train.counts)]
+    factors = [side[1] - own[1:] for side, own in zip(sides, new)]
+    effects = [
+        side[0] - own[0] + np.einsum("ij,j", moved, other[1:])
+        for side, own, moved, other in zip(sides, new, factors, new[::-1])
+    ]
+    for part, counts in zip(effects + factors, train.counts * 2):
+        part[counts == 0] = 0
+    unrated = train.counts[1] == 0
+    if unrated.any() and (families := item_details(train)):
+        rows, details = _some(train.counts[1]), np.hstack(families)
+        known, counts = np.column_stack([effects[1][rows], factors[1][rows]]), train.counts[1][rows]
+        slopes = regress(np.column_stack([np.log1p(counts), details[rows]]), known, counts)[1][1:]
+        effects[1][unrated], factors[1][unrated] = (
+            details[unrated] @ slopes[:, 0],
+            product(details[unrated], slopes[:, 1:]),
+        )
+    return Parts(parts.mean + float(new[0][0] + new[1][0] + new[0][1:] @ new[1][1:]), *effects, *factors)
 
 
 def with_habits(parts: Parts, train: Ratings) -> Parts:
@@ -73,35 +75,41 @@ def _shrunken_means(groups: np.ndarray, values: np.ndarray, size: int) -> np.nda
     return sums / (counts.clip(1) + 2 * max(squares.sum() / len(groups) / between - 1, 0))
 
 
-def _newcomer(vectors: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def _newcomer(effects: np.ndarray, factors: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """The busy differ from the rest, and the next rating by a stranger most likely comes from one who will be busy.
 
     But where many have one rating, strangers are often just the rare ones whom the sample missed (Good, 1953).
     """
-    vectors, counts = vectors[counts > 0], counts[counts > 0]
-    activity = _activity(counts)
-    busy = 1 / (1 + RARITY * np.count_nonzero(counts == 1) / counts.sum())
-    constant, slopes = regress(activity[:, None], vectors, counts)
-    return constant + slopes[0] * (busy * np.average(activity, weights=counts) + (1 - busy) * activity.min())
+    rows, activity, rated = _some(counts), np.log1p(counts), counts[counts > 0]
+    busy = 1 / (1 + RARITY * np.count_nonzero(rated == 1) / rated.sum())
+    constant, slopes = regress(activity[rows, None], np.column_stack([effects[rows], factors[rows]]), counts[rows])
+    return constant + slopes[0] * (
+        busy * np.average(np.log1p(rated), weights=rated) + (1 - busy) * np.log1p(rated.min())
+    )
 
 
-def _activity(counts: np.ndarray) -> np.ndarray:
-    return np.log1p(counts)
+def _some(counts: np.ndarray) -> np.ndarray:
+    """Enough codes with ratings for a small regression."""
+    rated = np.flatnonzero(counts)
+    return rated[:: 1 + len(rated) // MOST_CODES]
 
 
 def regress(features: np.ndarray, vectors: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The constant and the slopes of a ridge regression for each column, with the penalty that its evidence favours."""
     weights = counts / (counts + HALF_KNOWN)
-    centres = [weights @ each / weights.sum() for each in (features, vectors)]
-    features, vectors = (
-        (each - centre) * np.sqrt(weights)[:, None] for each, centre in zip((features, vectors), centres)
-    )
+    both = np.hstack([features, vectors], dtype=np.float32)
+    centres = weights.astype(np.float32) @ both / np.float32(weights.sum())
+    both -= centres
+    both *= np.sqrt(weights, dtype=np.float32)[:, None]
+    width = features.shape[1]
+    features, vectors = both[:, :width], both[:, width:]
     strengths, axes = np.linalg.eigh(gram(features))
+    strengths = strengths.clip(0)
     along, penalties = axes.T @ gram(features, vectors), np.geomspace(0.1, 1e7, 17)[:, None]
     left = np.einsum("ij,ij->j", vectors, vectors) - 1 / (strengths + penalties) @ along**2
     misfit = len(counts) * np.log(left.clip(1e-300)) + np.log1p(strengths / penalties).sum(axis=1, keepdims=True)
     slopes = axes @ (along / (strengths[:, None] + penalties[misfit.argmin(axis=0), 0]))
-    return centres[1] - centres[0] @ slopes, slopes
+    return centres[width:] - centres[:width] @ slopes, slopes
 
 
 def item_details(ratings: Ratings) -> list[np.ndarray]:
@@ -113,8 +121,9 @@ def item_details(ratings: Ratings) -> list[np.ndarray]:
     families = [ratings.genres.to_numpy(np.float32)]
     if np.isfinite(years[rated]).any():
         knots = np.unique(np.nanquantile(years[rated], np.linspace(0, 1, 10)))
-        peaks = [np.where(np.isnan(years), 0, np.interp(years, knots, peak)) for peak in np.eye(len(knots))]
-        families.append(np.column_stack(peaks))
+        places, distinct = pd.factorize(years)
+        peaks = np.column_stack([np.interp(distinct, knots, peak) for peak in np.eye(len(knots))])
+        families.append(pad(peaks.astype(np.float32), len(peaks) + 1)[places])
     given = [family.any(axis=1) for family in families]
     return [
         (family - family[rated & has].mean(axis=0)) * has[:, None]

@@ -1,6 +1,6 @@
 """Matrix factorization by stochastic gradient descent, one rating at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -16,7 +16,7 @@ from helpers.models.archive import Reader
 from helpers.models.base import DivergenceError, Model
 from helpers.models.hedge import Hedge, hold
 from helpers.models.newcomers import with_newcomers
-from helpers.models.pairs import pairs_of
+from helpers.models.pairs import Pairs
 from helpers.models.parts import Parts
 
 GRID = 8  # user blocks, and item blocks; the cells on one diagonal share no row, so they can run at once
@@ -69,7 +69,8 @@ class SgdMF(Model):
         rng, sd = np.random.default_rng(self.seed), train.sd or 1e-12
         held = hold(train, MOST_WATCHED, rng)
         starts, rows = _arrange(train, held, sd, rng)
-        cells, watched = np.split(rows, starts[1:-1])[:-1], rows[starts[-2] :]
+        tasks = GRID if len(train) >= SHARED_FROM else 1  # to a diagonal
+        *cells, watched = np.split(rows, starts[: -1 : GRID // tasks][1:])
         counts = train.by_user.counts, train.by_item.counts
         users, items = (_start(count, self.rank + 1, rng) for count in counts)
         thinness = [(1 / np.maximum(count, 1)).astype(np.float32) for count in counts]
@@ -77,27 +78,22 @@ class SgdMF(Model):
         def learn(rate: float, part: np.ndarray) -> float:
             return _learn(part, users, items, *thinness, *np.array([rate, penalty, thin_penalty], np.float32))
 
-        run: Callable = in_parallel if len(train) >= SHARED_FROM else map
         self.history = []
         for rate in progress(self._rates(epochs), "SgdMF", epochs):
-            diagonals = (cells[GRID * diagonal : GRID * (diagonal + 1)] for diagonal in rng.permutation(GRID))
-            squares = sum(sum(run(partial(learn, rate), diagonal)) for diagonal in diagonals)
+            diagonals = (cells[tasks * diagonal : tasks * (diagonal + 1)] for diagonal in rng.permutation(GRID))
+            squares = sum(sum(in_parallel(partial(learn, rate), diagonal)) for diagonal in diagonals)
             if not squares <= 4 * len(train):  # twice the error of the mean, or NaN
                 raise DivergenceError(
                     f"SgdMF diverged in epoch {len(self.history) + 1} at rate={self.rate}. Lower the rate."
                 )
             self.history.append(float(sd * np.sqrt(learn(0, watched) / max(len(watched), 1))))
-
-        def parts() -> Parts:
-            effects = (sd * side[:, 0].astype(float) for side in (users, items))
-            return Parts(train.mean, *effects, users[:, 1:] * np.float32(sd), items[:, 1:].copy())
-
-        hedge = Hedge(train, held, parts().predict(pairs_of(train, train.take(held))), odds=0.5)
+        pairs = Pairs(train.user_codes[held], train.item_codes[held])
+        hedge = Hedge(train, held, _parts(train.mean, sd, users, items).predict(pairs), odds=0.5)
         for share in (0.4, 0.2, 0.1):
             learn(share * min(self.rate, 0.05), watched)
         hedge.learn_held(train)
-        self.trust = hedge.trust
-        vars(self).update(with_newcomers(hedge.mix(parts()), train, hedge.trust)._asdict())
+        parts, self.trust = hedge.mix(_parts(train.mean, sd, users, items)), hedge.trust
+        vars(self).update(with_newcomers(parts, train, hedge.trust)._asdict())
 
     def _state(self) -> dict[str, Any]:
         return super()._state() | {"history": self.history, "trust": self.trust}
@@ -115,10 +111,16 @@ class SgdMF(Model):
             yield rate
 
 
+def _parts(mean: float, sd: float, users: np.ndarray, items: np.ndarray) -> Parts:
+    effects = (sd * side[:, 0].astype(float) for side in (users, items))
+    return Parts(mean, *effects, users[:, 1:] * np.float32(sd), items[:, 1:].copy())
+
+
 def _start(counts: np.ndarray, width: int, rng: np.random.Generator) -> np.ndarray:
     """Small random rows (effect, factors) that begin on a cache line; zeros for whoever has no ratings."""
     rows = aligned_zeros(len(counts), width)
-    rows[counts > 0] = (rng.random((np.count_nonzero(counts), width), np.float32) - 0.5) * (START_SD * 12**0.5)
+    rows[counts > 0] = rng.integers(-127, 128, (np.count_nonzero(counts), width), np.int8)
+    rows *= START_SD * 3**0.5 / 127
     rows[:, 0] = 0
     return rows
 
@@ -134,8 +136,17 @@ def _arrange(train: Ratings, watched: np.ndarray, sd: float, rng: np.random.Gene
     places = (user_blocks[:, None] - np.arange(GRID)) % GRID * GRID + user_blocks[:, None]
     places = (places * tiles_each + within[:, None]).astype(np.uint32)  # of a user's ratings in each item block
     rows = np.empty(len(train), ROW)
-    codes = train.user_codes, train.item_codes
-    starts = _sort(*codes, train.values, train.mean, sd, places, item_blocks, watched, GRID**2 * tiles_each, rows)
+    last, pieces = GRID**2 * tiles_each, blocks(len(train), max(len(train) // GRID + 1, SHARED_FROM))
+    tally = np.zeros((len(pieces), last + 1), np.int64)
+
+    def deal(piece: int, out: np.ndarray | None) -> None:
+        columns = (each[pieces[piece]] for each in (train.user_codes, train.item_codes, train.values, watched))
+        _deal(*columns, train.mean, sd, places, item_blocks, tally[piece], out)
+
+    in_parallel(partial(deal, out=None), range(len(pieces)))
+    starts = np.append(0, tally.sum(axis=0).cumsum())
+    tally[:] = starts[:-1] + tally.cumsum(axis=0) - tally
+    in_parallel(partial(deal, out=rows), range(len(pieces)))
     tiles = blocks(len(starts) - 1, max(GRID * tiles_each, GRID**2 + 1))
     seeds = rng.integers(1, 2**63, len(tiles), np.uint64)
     in_parallel(lambda at: _shuffle(rows, starts[tiles[at].start : tiles[at].stop + 1], seeds[at]), range(len(tiles)))
@@ -143,29 +154,25 @@ def _arrange(train: Ratings, watched: np.ndarray, sd: float, rng: np.random.Gene
 
 
 @compiled
-def _sort(
+def _deal(
     users: np.ndarray,
     items: np.ndarray,
     values: np.ndarray,
+    watched: np.ndarray,
     mean: float,
     sd: float,
     places: np.ndarray,
     item_blocks: np.ndarray,
-    watched: np.ndarray,
-    last: int,
-    rows: np.ndarray,
-) -> np.ndarray:
-    starts = np.zeros(last + 3, np.int64)
+    tally: np.ndarray,
+    rows: np.ndarray | None,
+) -> None:
+    """Either half of a counting sort: count each place's ratings or, given `rows`, write them where `tally` points."""
     for at in range(len(users)):
-        starts[2 + (last if watched[at] else places[users[at], item_blocks[items[at]]])] += 1
-    for place in range(last + 2):
-        starts[place + 1] += starts[place]
-    for at in range(len(users)):
-        place = 1 + (last if watched[at] else places[users[at], item_blocks[items[at]]])
-        row = rows[starts[place]]
-        row["user"], row["item"], row["value"] = users[at], items[at], (values[at] - mean) / sd
-        starts[place] += 1
-    return starts[:-1]
+        place = len(tally) - 1 if watched[at] else places[users[at], item_blocks[items[at]]]
+        if rows is not None:
+            row = rows[tally[place]]
+            row["user"], row["item"], row["value"] = users[at], items[at], (values[at] - mean) / sd
+        tally[place] += 1
 
 
 @compiled

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pandas as pd
-from helpers.models.fold_in import NewUser
 from support import peer_split, real
 
 import helpers as h
+from helpers.models.fold_in import NewUser
 from helpers.studies.movielens import MovieLensStudy
 
 

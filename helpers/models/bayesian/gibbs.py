@@ -34,27 +34,33 @@ def draw_rows(
     precisions: np.ndarray,
     prior_precision: np.ndarray,
     prior_pulls: np.ndarray,
+    noise: np.ndarray,
+    swing: float,
     vectors: np.ndarray,
     means: np.ndarray,
     squared_errors: np.ndarray,
 ) -> None:
     """Draw each row's (effect, factors) given its partners'. If the arithmetic breaks down, its error is NaN.
 
-    `vectors` comes in holding standard normal noise and leaves holding the draws; `means` gets the conditional means.
+    `vectors` holds the last draws and gets the next; `means` gets the conditional means. `noise` is standard normal.
+    A draw lands `swing` times as far beyond its mean as the last fell short, with less fresh noise (Adler, 1981).
     `prior_pulls` is the prior precision times each row's prior mean.
     """
     width = partner_rows.shape[1]
     # The spare rows and columns keep strides off powers of two, which would crowd a few lines of the cache.
-    shapes = (CHUNK, width), (LANES, width + 1, width), *[(width, width + 1, LANES)] * 2, (5, width, LANES)
+    shapes = (CHUNK, width), (LANES, width + 1, width), *[(width, width + 1, LANES)] * 2, (6, width, LANES)
     ratings, prior = (starts, partners, targets, partner_rows), (precisions, prior_precision, prior_pulls)
-    _draw_rows(ratings, prior, (vectors, means, squared_errors), tuple(aligned_zeros(*shape) for shape in shapes))
+    scratch = tuple(aligned_zeros(*shape) for shape in shapes)
+    scratch[-1][OTHER, 1] = swing
+    _draw_rows(ratings, prior, noise * np.float32((1 - swing**2) ** 0.5), (vectors, means, squared_errors), scratch)
 
 
-PULL, MEAN, DRAW, SCALE, OTHER = range(5)  # the rows of `work`; OTHER holds the noise precision, then the error
+# The rows of `work`. OTHER holds the noise precision, then the error; and after it the swing.
+PULL, MEAN, DRAW, LAST, SCALE, OTHER = range(6)
 
 
 @compiled
-def _draw_rows(ratings: tuple, prior: tuple, results: tuple, scratch: tuple) -> None:
+def _draw_rows(ratings: tuple, prior: tuple, noise: np.ndarray, results: tuple, scratch: tuple) -> None:
     starts, partners, targets, partner_rows = ratings
     precisions, prior_precision, prior_pulls = prior
     vectors, means, squared_errors = results
@@ -67,7 +73,8 @@ def _draw_rows(ratings: tuple, prior: tuple, results: tuple, scratch: tuple) -> 
             _sum_gram(starts[row], starts[row + 1], partners, targets, partner_rows, size, design, each[lane])
             work[OTHER, 0, lane] = precisions[row]
             for i in range(size):
-                work[PULL, i, lane], work[DRAW, i, lane] = prior_pulls[row, i], vectors[row, i]
+                work[PULL, i, lane], work[DRAW, i, lane] = prior_pulls[row, i], noise[row, i]
+                work[LAST, i, lane] = vectors[row, i]
         for i in range(size + 1):
             for j in range(i + 1):
                 for lane in range(LANES):
@@ -130,7 +137,7 @@ def _solve(grams: np.ndarray, prior_precision: np.ndarray, system: np.ndarray, w
     for i in range(size - 1, -1, -1):
         mean, draw = load(work, MEAN, i) * load(work, SCALE, i), load(work, DRAW, i) * load(work, SCALE, i)
         store(work, MEAN, i, mean)
-        store(work, DRAW, i, draw)
+        store(work, DRAW, i, draw + load(work, OTHER, 1) * (mean - load(work, LAST, i)))
         for j in range(i):
             store(work, MEAN, j, load(work, MEAN, j) - load(system, i, j) * mean)
             store(work, DRAW, j, load(work, DRAW, j) - load(system, i, j) * draw)

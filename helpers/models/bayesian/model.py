@@ -29,7 +29,7 @@ from helpers.models.timed import TimedModel
 SIDES = "user", "item"
 MOST_HELD, HELD_DRAWS = 10_000, 0.4  # ratings, and the share of the averaged draws that are made without them
 # From this many ratings up: rank, features, draws. A rank 2 below a multiple of 8 wastes no part of a tile.
-DEFAULTS = [(3e6, (62, 256, 50)), (3e5, (30, 128, 100)), (5e4, (22, 128, 100)), (0, (22, 128, 70))]
+DEFAULTS = [(3e6, (62, 256, 30)), (3e5, (30, 128, 100)), (5e4, (22, 128, 100)), (0, (22, 128, 70))]
 THIN_RANK = 22  # for data with few ratings to each user and item
 
 

@@ -8,7 +8,7 @@ from helpers import checks
 
 LEVELS = np.array([0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.98])
 NORMAL_REACH = np.array([NormalDist().inv_cdf(0.5 + level / 2) for level in LEVELS])
-NORMAL_WORTH = 30  # held-out ratings
+NORMAL_WORTH = 120  # held-out ratings
 
 
 def measure_reach(misses: np.ndarray) -> np.ndarray:

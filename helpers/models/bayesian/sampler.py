@@ -13,6 +13,7 @@ from helpers.models.newcomers import item_details
 from helpers.models.pairs import Pairs
 from helpers.models.parts import Parts
 
+SWING, SETTLING = 0.65, 3  # how far draws overshoot their means, and after how many steps
 ITEM_NOISE_SHAPE = 10.0  # items differ in steadiness less than users do
 MOST_NOISE_PRECISION = 1e3  # ratings with no noise at all would break single precision
 TIME_GROUPINGS = [grouping for grouping in (GROUPINGS | FINER_GROUPINGS).values() if grouping.timed]
@@ -53,7 +54,7 @@ class Sampler:
         self.items = Side(rated.by_item, rank + 1, features, item_details(rated) if details else [], rng)
         groupings = [grouping for grouping in TIME_GROUPINGS if times and not grouping.lacking(train)]
         self.time_effects = in_parallel(lambda grouping: TimeEffect(grouping, train), groupings)
-        self.noise_precision = 1.5
+        self.noise_precision, self._prior_rng = 1.5, rng.spawn(1)[0]
         self._time_total = np.zeros(len(train) if groupings else 1)
         self._aim()
 
@@ -65,18 +66,19 @@ class Sampler:
     def step(self) -> None:
         """Draw everything once, each part given all the others."""
         rng, users, items = self._rng, self.users, self.items
-        if self._steps >= 2:  # the random start says nothing about the prior
-            items.draw_prior(rng)
-            users.draw_prior(rng)
         for side, other, shape in ((items, users, ITEM_NOISE_SHAPE), (users, items, USER_NOISE_SHAPE)):
-            side.draw_vectors(other, self.noise_precision)
+            side.draw_vectors(other, self.noise_precision, SWING if self._steps >= SETTLING else 0)
             if self._own_noise:
                 side.draw_own_precisions(shape, self.noise_precision, rng)
         squares = (users.own_precisions * users.squared_errors).sum()
         self.noise_precision = min(rng.gamma(1 + users.counts.sum() / 2, 1 / (1 + squares / 2)), MOST_NOISE_PRECISION)
-        if self.time_effects:
-            self._draw_time_effects()
         self._steps += 1
+        in_parallel(lambda draw: draw(), [self._draw_priors] + [self._draw_time_effects] * bool(self.time_effects))
+
+    def _draw_priors(self) -> None:
+        if self._steps >= 2:  # the random start says nothing about the prior
+            self.items.draw_prior(self._prior_rng)
+            self.users.draw_prior(self._prior_rng)
 
     def _draw_time_effects(self) -> None:
         sides = self.users, self.items

@@ -62,18 +62,18 @@ class Side:
         squares = np.bincount(self._families, np.square(self.weights @ precision_root).sum(axis=1))
         self._penalties = rng.gamma(1 + size * np.bincount(self._families) / 2, 1 / (1 + squares / 2))[self._families]
 
-    def draw_vectors(self, other: "Side", noise_precision: float) -> None:
+    def draw_vectors(self, other: "Side", noise_precision: float, swing: float) -> None:
         precision, pull = self.precision.astype(np.float32), (self.weights @ self.precision).astype(np.float32)
         precisions = self.own_precisions * np.float32(noise_precision)
         partners = as_partners(other.vectors, other.own_precisions)
 
         def draw(block: int) -> None:
             rows = self._blocks[block]
-            self._streams[block].standard_normal(out=self.vectors[rows], dtype=np.float32)
+            noise = self._streams[block].standard_normal(self.vectors[rows].shape, np.float32)
             ratings = self.layout.starts[rows.start : rows.stop + 1], self._partners, self.targets
             prior = precisions[rows], precision, self._features[rows] @ pull
             results = self.vectors[rows], self.means[rows], self.squared_errors[rows]
-            draw_rows(*ratings, partners, *prior, *results)
+            draw_rows(*ratings, partners, *prior, noise, swing, *results)
 
         in_parallel(draw, range(len(self._blocks)))
         if not np.isfinite(self.squared_errors).all():
