@@ -6,7 +6,6 @@ from scipy.sparse import csr_array
 from helpers.fast.algebra import sparse_product
 from helpers.fast.patterns import leading_patterns, weighted
 
-PASSES = 2
 MOST_CELLS = 2**26  # bounds the memory for finding features, when there are very many users or items
 
 
@@ -22,7 +21,7 @@ class Features:
         self._partner_weights = np.maximum(np.bincount(rated.indices, minlength=rated.shape[1]), 1) ** -0.25
         self._basis = np.zeros((rated.shape[1], 0), np.float32)
         if count := min(count, MOST_CELLS // max(rated.shape)):
-            values, basis = leading_patterns(self._weighted(rated), count, PASSES)
+            values, basis = leading_patterns(self._weighted(rated), count)
             self._basis = basis * np.float32(np.sqrt(len(logs) / np.square(values).sum()))
         octaves = np.log2(np.maximum(np.arange(self._basis.shape[1]), 1)).astype(int)
         self.families = np.concatenate([[0, 1, 1], 2 + octaves]).astype(int)

@@ -191,7 +191,12 @@ class BayesianMF(TimedModel):
             features = Features(self.train.by_user.matrix()[self.train.counts[0] > 0], self.settings(self.train)[1])
             constant, slopes = regress(features.rows, vectors, counts)
             left = vectors - constant - features.rows @ slopes
-            return features, constant, slopes, spread(typical(left[:, 0], left[:, 1:], counts))
+            covariance = spread(typical(left[:, 0], left[:, 1:], counts))
+        # Fitted effects are shrunk too; and the weakest factors are shrunk most, so each gets a share of the whole.
+        variances = np.einsum("ii->i", covariance)[1:]
+        variances += 2 * variances.mean()
+        covariance[0, 0] *= 1.5
+        return features, constant, slopes, covariance
 
     def priors_for(self, items: np.ndarray) -> list[Prior]:
         """Its mean reflects which items the new user chose to rate."""
