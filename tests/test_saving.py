@@ -9,7 +9,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
-from support import MODELS, dated
+from support import MODELS, ROOT, dated, reference
 
 import helpers as h
 from helpers.models.archive import HEADER
@@ -58,6 +58,17 @@ def test_everything_is_identical_afterwards(name, train, path):
         assert (type(loaded), repr(loaded), answers(loaded)) == (type(model), repr(model), answers(model))
         assert {name for name in vars(model) if name[0] != "_"} == {name for name in vars(loaded) if name[0] != "_"}
         assert answers(loaded.update(new)) == answers(model.update(new))
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_files_of_the_first_format_still_open(name):
+    """They hold made-up ratings. Never remake them: a new format gets a new folder."""
+    model, expected = h.load_model(ROOT / "tests/reference/models-1" / f"{name}.model"), reference("models-1/expected")
+    asked = pd.DataFrame(expected["asked"], columns=["user", "item", "timestamp"])
+    found = [model.predict(asked), *(model.interval(asked, level=0.5) if name == "BayesianMF" else [])]
+    assert np.array(found) == pytest.approx(np.array(expected[name]), abs=1e-5)
+    lists = h.recommend(model.update(asked.assign(rating=9)), "new", n=99)
+    assert set(lists["title"]) == {"5", *(f"Film {at}" for at in range(1, 16))}
 
 
 def test_arguments_and_what_was_fitted_come_back(path):
