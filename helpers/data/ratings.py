@@ -14,7 +14,8 @@ from helpers.checks import InputError
 from helpers.data.ids import ById
 from helpers.data.layout import Layout
 from helpers.data.titles import Catalogue
-from helpers.fast.compute import blocks, in_parallel, pick
+from helpers.fast.compute import pick
+from helpers.fast.threads import blocks, in_parallel
 
 MOST_GENRES = 32  # free-form tags can run to thousands; only the commonest carry enough ratings to learn from
 

@@ -8,7 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from helpers import checks
-from helpers.fast.compute import blocks, compiled, group_sums, in_parallel
+from helpers.fast.compute import group_sums
+from helpers.fast.jit import compiled
+from helpers.fast.threads import blocks, in_parallel
 
 RESAMPLES = 1000
 FEWEST_USERS = 10  # with fewer, resampling them says too little about others

@@ -11,7 +11,7 @@ from helpers.checks import InputError
 from helpers.data.ratings import Ratings
 from helpers.evaluation import splits
 from helpers.evaluation.splits import Split
-from helpers.fast.compute import vectorised
+from helpers.fast.jit import vectorised
 from helpers.models.biases import Biases, EffectSolver
 from helpers.models.pairs import pairs_of, strangers
 from helpers.reading.load import as_ratings

@@ -8,7 +8,7 @@ import pandas as pd
 
 from helpers.data.ratings import Ratings
 from helpers.evaluation.splits import Split
-from helpers.fast.compute import in_parallel
+from helpers.fast.threads import in_parallel
 from helpers.studies import movielens
 from helpers.studies.pruning import cutoff, prune
 from helpers.studies.scoring import study_score
