@@ -13,7 +13,7 @@ from helpers.data.ids import as_index, locate
 from helpers.data.ratings import Ratings
 from helpers.fast.compute import blocks, progress, serial_blas
 from helpers.lists import rerank as reranking
-from helpers.lists.asking import as_table, on_offer, who_rated_what
+from helpers.lists.asking import as_table, find_items, on_offer, who_rated_what
 from helpers.lists.history import history, history_of
 from helpers.lists.interest import tuned_interest
 from helpers.lists.memory import once
@@ -111,7 +111,7 @@ def recommend_new(
     if rerank == "long tail":
         raise InputError("The long-tail boost shares items among many lists. For one new user, choose mmr or genres.")
     train = model.train
-    rated = np.array([train.catalogue.find(item) for item, _ in ratings.items()], np.int32)
+    rated = find_items(train, list(ratings.keys()))
     values = np.array(
         [checks.number(f"The rating of {item!r}", value, *train.scale) for item, value in ratings.items()]
     )

@@ -1,38 +1,28 @@
 """One of our jobs in a process of its own: our_jobs.py JOB ARGUMENT... Prints its figures as JSON."""
 
 import json
+import os
 import sys
-import time
-import tracemalloc
-from dataclasses import replace
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
-from benchmarks import accuracy, made_up
+from benchmarks import accuracy, list_quality, made_up
+from stopwatch import figures, timed
 from support import planted, real
 
 import helpers as h
-from helpers.evaluation.bootstrap import rmse_interval
-from helpers.fast.compute import serial_blas
-from helpers.models.bayesian.sampler import Sampler
-from helpers.studies import filmtrust, movielens, pruning_sweep
-from helpers.studies.bump import Bump
-
-figures = {}
-
-
-def timed(name, work):
-    start = time.perf_counter()
-    result = work()
-    figures[name] = time.perf_counter() - start
-    return result
+from helpers.studies import Bump, both_ways, filmtrust, movielens, study_score, sweep
 
 
 def warm(model):
     """Load the compiled loops, as a peer's import loads its own."""
     train, test = h.split(h.load(planted(30, 30)))
     h.evaluate(model.fit(train), test)
-    h.recommend(model)
+    h.recommend(model, rerank="long tail")
+    h.evaluate_lists(h.recommend(model), train, test)
+    h.similar(model.update(test))
 
 
 def fit(name, kind, settings="{}"):
@@ -45,20 +35,31 @@ def fit(name, kind, settings="{}"):
     figures["rmse"] = h.evaluate(model, test).rmse
     if kind == "BayesianMF":
         figures.update(accuracy.inside(model, test))
-    if kind == "SgdMF":
-        timed("lists", lambda: h.recommend(model))
-        model._train = replace(train)  # forget what the first call worked out
-        tracemalloc.start()
-        h.recommend(model)
-        figures["lists, extra MB"] = tracemalloc.get_traced_memory()[1] / 1e6
 
 
-def draw(name):
-    train = accuracy.splits(name, [0])[0][0]
-    with serial_blas():
-        sampler = Sampler(train, train.spread, 32, 0, details=False, times=False, own_noise=True, seed=1)
-        for _ in range(8):
-            timed("seconds", sampler.step)
+def top10(name):
+    """Everyone's list as a table with ids and titles. The first call also learns the interest model."""
+    warm(model := h.SgdMF())
+    model.fit(accuracy.splits(name, [0])[0][0])
+    timed("first call", lambda: h.recommend(model))
+    timed("seconds", lambda: h.recommend(model), 3)
+    timed("by rating", lambda: h.recommend(model, by="rating"), 3)
+
+
+def read(path):
+    def load():
+        with TemporaryDirectory() as os.environ["RATING_REPORT_CACHE"]:
+            return len(h.load(path))
+
+    figures["rows"] = timed("seconds", load, 3)
+
+
+def lists(name):
+    figures["table"] = list(list_quality.rows(name))
+
+
+def quality(job, name):
+    figures.update(getattr(accuracy, job)(name))
 
 
 def first_study(path):
@@ -68,13 +69,13 @@ def first_study(path):
     mean, results = split.train.mean, movielens.unshrunk_results(split)
     units, _, hundredths = movielens.tuner(split).stepwise()
     results |= {
-        penalty: movielens.score(h.Biases(penalty).fit(split.train), split.test)
+        penalty: study_score(h.Biases(penalty).fit(split.train), split.test)
         for penalty in (3, hundredths.best, units.best)
     }
-    movielens.both_ways(results)
+    both_ways(results)
     del split, results
     movielens.tuned(study.split(study.by_hand), mean)
-    final = movielens.score(movielens.tuned(study.split(study.by_percentile))[0], study.validation)
+    final = study_score(movielens.tuned(study.split(study.by_percentile))[0], study.validation)
     figures["rmse"] = final.on(final.known).rmse
 
 
@@ -101,7 +102,7 @@ def searches(name):
 
     naive = timed("search in pandas", lambda: [in_pandas(penalty) for curve in curves for penalty in curve.rmse.index])
     assert np.allclose(naive, np.concatenate([curve.rmse for curve in curves]))
-    timed("sweep", lambda: pruning_sweep.sweep(split, range(0, 51, 5)))
+    timed("sweep", lambda: sweep(split, range(0, 51, 5)))
     timed("all effects", partial(h.Effects().fit, made_up.with_times(study.edx)))
 
 
@@ -111,13 +112,22 @@ def features(path, *only):
     timed("load", lambda: len(h.load(path)))
     train, test = timed("split", partial(h.split, timed("load again", lambda: h.load(path)), 0.1))
     model = timed("SgdMF", lambda: h.SgdMF().fit(train))
-    timed("top 10", lambda: h.recommend(model))
+    timed("top 10", lambda: len(h.recommend(model)))
     if only:
         return
-    score = timed("evaluate", lambda: h.evaluate(model, test))
-    timed("interval", lambda: rmse_interval(score))
-    for name in ["new user", "new user again"]:
-        timed(name, lambda: h.recommend_new(model, dict.fromkeys(train.item_ids[:5], 4), rerank="mmr"))
+    user, items = train.user_counts.idxmax(), train.item_counts.nlargest(1000).index
+    timed("top 10 in stock", lambda: len(h.recommend(model, among=items[::2])))
+    timed("one list", lambda: h.recommend(model, user))
+    timed("one long-tail list", lambda: h.recommend(model, user, rerank="long tail"))
+    timed("similar, all", lambda: len(h.similar(model)))
+    timed("similar, one", lambda: h.similar(model, items[0]))
+    timed("new user", lambda: h.recommend_new(model, dict.fromkeys(items[:5], 4), rerank="mmr"), 2)
+    timed("interval", timed("evaluate", lambda: h.evaluate(model, test)).interval)
+    saved = Path(path).with_suffix(".model")
+    timed("save", lambda: model.save(saved))
+    timed("load_model", lambda: h.load_model(saved))
+    timed("update, 0.1%", partial(model.update, test[: len(test) // 100]))
+    timed("backtest of two", lambda: h.backtest(train, {"effects": h.Biases(), "factors": h.SgdMF()}))
     timed("search", lambda: h.search_penalty(train))
     timed("Effects", lambda: h.Effects().fit(train))
     svd = timed("SVD", lambda: h.TruncatedSVD().fit(train))

@@ -1,110 +1,91 @@
-"""One rival on one split, in the rivals' environment: peer_jobs.py JOB FOLDER. Prints its figures as JSON.
+"""One rival, in the rivals' environment: peer_jobs.py NAME FOLDER [SETTINGS]. Prints its figures as JSON.
 
-`seconds` is the fit alone. Each library's own preparation of the data is left out, which favours it.
+Without settings, it searches for them: by the RMSE on a tenth of the training ratings, or by time where the result is
+fixed. A fit's `seconds` leave out the library's own preparation of the data, which favours it.
 """
 
 import json
 import sys
-import time
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
+from stopwatch import figures, timed
 
-job, folder = sys.argv[1], Path(sys.argv[2])
-train, test = (pd.DataFrame(dict(np.load(folder / f"{part}.npz"))) for part in ("train", "test"))
-LARGE, LISTED = len(train) > 5e5, 300
-figures = {}
-
-
-def timed(name, work, scale=1):
-    start = time.perf_counter()
-    result = work()
-    figures[name] = (time.perf_counter() - start) * scale
-    return result
+SEARCHES = {
+    "libmf": {"penalty": [0.025, 0.035, 0.05, 0.08], "rate": [0.05, 0.1]},
+    "cornac": {"penalty": [0.02, 0.04, 0.08], "rate": [0.01, 0.02]},
+    "cmfrec": {"penalty": [10, 15, 25], "implicit": [0.25, 0.5, 1]},
+    "myfm": {"rank": [10, 20, 32], "draws": [30]},  # few draws in the search alone
+    "implicit": {"blas_threads": [1, 2], "batch": [2000, 10**9]},
+    "polars": {"coding": ["rank", "lookup"], "repeats": ["pair", "packed"]},
+}
 
 
-def time_lists(recommend):
-    users = train["user"].unique()
-    timed("lists", lambda: [recommend(user) for user in users[:LISTED]], len(users) / LISTED)
-
-
-def surprise(effects_only=False):
-    import surprise
-
-    reader = surprise.Reader(rating_scale=(train["rating"].min(), train["rating"].max()))
-    data = surprise.Dataset.load_from_df(train[["user", "item", "rating"]], reader).build_full_trainset()
-    settings = {"n_factors": 50} if LARGE else {"n_factors": 100, "n_epochs": 50, "lr_all": 0.01, "reg_all": 0.1}
-    model = surprise.BaselineOnly(verbose=False) if effects_only else surprise.SVD(**settings, random_state=1)
-    timed("seconds", lambda: model.fit(data))
-    return timed(
-        "predict", lambda: [model.predict(*pair).est for pair in zip(test["user"].tolist(), test["item"].tolist())]
-    )
-
-
-def cornac():
-    import cornac
-
-    data = cornac.data.Dataset.from_uir(list(train[["user", "item", "rating"]].itertuples(index=False, name=None)))
-    model = cornac.models.MF(k=50, max_iter=20, learning_rate=0.01, lambda_reg=0.02 if LARGE else 0.08, num_threads=2)
-    timed("seconds", lambda: model.fit(data))
-    time_lists(lambda user: model.recommend(user, k=10, remove_seen=True, train_set=data))
-    users, items = (
-        test[side].map(ids).fillna(len(ids)).astype(int)
-        for side, ids in [("user", data.uid_map), ("item", data.iid_map)]
-    )
-    known = (users < data.num_users) & (items < data.num_items)
-    fallback = model.global_mean + np.append(model.u_biases, 0)[users] + np.append(model.i_biases, 0)[items]
-    fallback[known] = timed("predict", lambda: [model.score(*pair) for pair in zip(users[known], items[known])])
-    return fallback
-
-
-def lenskit(effects_only=False):
-    from lenskit.als import BiasedMFScorer
-    from lenskit.basic import BiasScorer
-    from lenskit.data import ItemList, from_interactions_df
-
-    data = from_interactions_df(
-        train[["user", "item", "rating"]].rename(columns={"user": "user_id", "item": "item_id"})
-    )
-    model = BiasScorer(damping=5) if effects_only else BiasedMFScorer(embedding_size=50, epochs=20, regularization=0.06)
-    timed("seconds", lambda: model.train(data))
-    predicted, items = np.empty(len(test)), test["item"].to_numpy()
-    for user, rows in test.groupby("user").indices.items():
-        predicted[rows] = model(int(user), ItemList(item_ids=items[rows])).scores()
-    return np.nan_to_num(predicted, nan=train["rating"].mean())
-
-
-def cmfrec():
-    from cmfrec import CMF
-
-    large = {"k": 50, "lambda_": 0.05, "scale_lam": True, "niter": 20}
-    small = {"k": 40, "lambda_": 15, "add_implicit_features": True, "w_implicit": 0.5}
-    model = CMF(**(large if LARGE else small), nthreads=2, verbose=False)
-    timed(
-        "seconds", lambda: model.fit(train[["user", "item", "rating"]].set_axis(["UserId", "ItemId", "Rating"], axis=1))
-    )
-    seen = train.groupby("user")["item"].apply(np.array)
-    time_lists(lambda user: model.topN(user, 10, exclude=seen[user]))
-    return timed("predict", lambda: model.predict(test["user"].to_numpy(), test["item"].to_numpy()))
-
-
-def libmf():
+def libmf(train, test, penalty, rate):
     from libmf import mf
 
-    penalty = 0.05 if LARGE else 0.1
-    model = mf.MF(
-        k=50, nr_threads=2, nr_iters=20, lambda_p1=0, lambda_q1=0, lambda_p2=penalty, lambda_q2=penalty, quiet=True
-    )
+    penalties = {"lambda_p1": 0, "lambda_q1": 0, "lambda_p2": penalty, "lambda_q2": penalty}
+    model = mf.MF(k=50, nr_threads=2, nr_iters=20, eta=rate, quiet=True, **penalties)
     rows = np.ascontiguousarray(train[["user", "item", "rating"]], np.float32)  # it reads the buffer row by row
     timed("seconds", lambda: model.fit(rows))
-    products = np.einsum(
-        "ij,ij->i",
-        model.p_factors()[test["user"].clip(upper=train["user"].max())],
-        model.q_factors()[test["item"].clip(upper=train["item"].max())],
+    users, items = (test[side].clip(upper=train[side].max()) for side in ("user", "item"))
+    return np.nan_to_num((model.p_factors()[users] * model.q_factors()[items]).sum(axis=1), nan=train["rating"].mean())
+
+
+def cornac(train, test, penalty, rate):
+    import cornac
+
+    columns = train["user"].to_numpy(int), train["item"].to_numpy(int), train["rating"].to_numpy()
+    users, items = (
+        {code: code for code in range(max(train[side].max(), test[side].max()) + 1)} for side in ("user", "item")
     )
-    return np.nan_to_num(products, nan=train["rating"].mean())
+    data = cornac.data.Dataset(len(users), len(items), users, items, columns)
+    model = cornac.models.MF(k=50, max_iter=20, learning_rate=rate, lambda_reg=penalty, num_threads=2)
+    timed("seconds", lambda: model.fit(data))
+    products = (model.u_factors[test["user"]] * model.i_factors[test["item"]]).sum(axis=1)
+    return model.global_mean + model.u_biases[test["user"]] + model.i_biases[test["item"]] + products
+
+
+def cmfrec(train, test, penalty, implicit):
+    from cmfrec import CMF
+
+    model = CMF(k=40, lambda_=penalty, add_implicit_features=True, w_implicit=implicit, nthreads=2, verbose=False)
+    rows = train[["user", "item", "rating"]].set_axis(["UserId", "ItemId", "Rating"], axis=1)
+    timed("seconds", lambda: model.fit(rows))
+    return model.predict(test["user"].to_numpy(), test["item"].to_numpy())
+
+
+def implicit(blas_threads, batch):
+    """Everyone's ten best unseen items, by the factors and effects of our SgdMF."""
+    from implicit.cpu.als import AlternatingLeastSquares
+    from threadpoolctl import threadpool_limits
+
+    train, model = read("train"), AlternatingLeastSquares(num_threads=2)
+    model.user_factors, model.item_factors = np.load(folder / "vectors.npz").values()
+    shape = len(model.user_factors), len(model.item_factors)
+    seen = sp.csr_matrix((np.ones(len(train), np.float32), (train["user"], train["item"])), shape)
+    batches = np.split(np.arange(shape[0]), range(batch, shape[0], batch))
+    with threadpool_limits(blas_threads, "blas"):
+        timed("seconds", lambda: [model.recommend(users, seen[users], N=10) for users in batches], 3)
+
+
+def polars(coding, repeats):
+    """What `load` does with a CSV: read it, number the ids in order, and keep the last of each repeated pair."""
+    import polars as pl
+
+    def code(ids):
+        if coding == "rank":
+            return ids.rank("dense") - 1
+        known = ids.unique().sort()
+        return ids.replace_strict(known, pl.int_range(known.len(), dtype=pl.UInt32))
+
+    user, item = pl.col("user"), pl.col("item")
+    pair = pl.struct(user, item) if repeats == "pair" else user.cast(pl.UInt64) * 2**32 + item
+    table = pl.scan_csv(folder / "ratings.csv").with_columns(code(user), code(item)).filter(pair.is_last_distinct())
+    figures["rows"] = len(timed("seconds", table.collect, 3))
 
 
 def one_hot(codes):
@@ -112,22 +93,8 @@ def one_hot(codes):
     return sp.csr_matrix((np.ones(len(codes)), codes, np.arange(len(codes) + 1)))
 
 
-def myfm_draw():
-    import myfm
-
-    stamps = []
-
-    def note(*_):
-        stamps.append(time.perf_counter())
-        return False, None
-
-    design = sp.hstack([one_hot(train["user"]), one_hot(train["item"])], "csr")
-    myfm.MyFMRegressor(32).fit(design, train["rating"].to_numpy(), n_iter=4, n_kept_samples=1, callback=note)
-    figures["seconds"] = float(np.diff(stamps).mean())
-
-
-def myfm():
-    """Rank 20, ordinal, with who rated what on both sides and, where the data has them, days, genres and years."""
+def myfm(train, test, rank, draws=200):
+    """Ordinal, with who rated what on both sides and, where the data has them, days, genres and years."""
     import myfm
 
     both, size = pd.concat([train, test], ignore_index=True), len(train)
@@ -144,17 +111,39 @@ def myfm():
         for part in (train, test)
     ]
     levels, labels = np.unique(train["rating"], return_inverse=True)
-    model = myfm.MyFMOrderedProbit(20)
+    model = myfm.MyFMOrderedProbit(rank)
     timed(
         "seconds",
-        lambda: model.fit(main[:size], labels, X_rel=blocks[0], group_shapes=groups, n_iter=200, n_kept_samples=190),
+        lambda: model.fit(
+            main[:size], labels, X_rel=blocks[0], group_shapes=groups, n_iter=draws, n_kept_samples=draws - 10
+        ),
     )
     return model.predict_proba(main[size:], blocks[1]) @ levels
 
 
-name, _, variant = job.partition(" ")
-predicted = globals()[name](*[True] * bool(variant))
-if predicted is not None:
-    clipped = np.clip(predicted, train["rating"].min(), train["rating"].max())
-    figures["rmse"] = float(np.sqrt(np.mean((clipped - test["rating"].to_numpy()) ** 2)))
-print("\n" + json.dumps(figures))
+def read(part):
+    return pd.DataFrame(dict(np.load(folder / f"{part}.npz")))
+
+
+def run(name, settings, searching=False):
+    """Fills in `figures`, and returns the one to make small."""
+    if name in ("implicit", "polars"):
+        globals()[name](**settings)
+        return figures["seconds"]
+    train = read("train")
+    held = np.random.default_rng(0).random(len(train)) < 0.1
+    train, test = (train[~held], train[held]) if searching else (train, read("test"))
+    predicted = np.clip(globals()[name](train, test, **settings), train["rating"].min(), train["rating"].max())
+    figures["rmse"] = float(np.sqrt(np.mean((predicted - test["rating"].to_numpy()) ** 2)))
+    return np.nan_to_num(figures["rmse"], nan=np.inf)
+
+
+if __name__ == "__main__":
+    name, folder = sys.argv[1], Path(sys.argv[2])
+    if sys.argv[3:]:
+        run(name, json.loads(sys.argv[3]))
+    else:
+        tried = [dict(zip(SEARCHES[name], values)) for values in product(*SEARCHES[name].values())]
+        best = min(tried, key=lambda settings: run(name, settings, searching=True))
+        figures = {"settings": json.dumps({key: value for key, value in best.items() if key != "draws"})}
+    print("\n" + json.dumps(figures))
