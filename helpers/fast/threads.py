@@ -49,7 +49,7 @@ def blocks(total: int, size: int) -> list[slice]:
 def progress(steps: Iterable[Task], label: str, total: int | None = None) -> Iterable[Task]:
     """A progress bar that appears only once the work has proved long."""
     stream = sys.stdout if "ipykernel" in sys.modules else sys.stderr  # Jupyter paints stderr red
-    return tqdm(steps, label, total, leave=False, file=stream, delay=2, mininterval=0.5, disable=_in_worker())
+    return tqdm(steps, label, total, leave=False, file=stream, position=0, delay=2, disable=_in_worker())
 
 
 @contextmanager

@@ -57,7 +57,7 @@ def change(before: float, after: float, digits: int = 4) -> str:
     return f"stays at {start}" if start == end else f"{'falls' if after < before else 'rises'} from {start} to {end}"
 
 
-def versus(gain: Estimate, other: str, digits: int = 4) -> str:
+def versus(gain: Estimate, other: str, digits: int = 4, interval: bool = True) -> str:
     """Finishes a sentence about a model: 'beats X by ...', 'trails X by ...' or 'cannot be told apart from X'."""
     if not math.isfinite(gain.high - gain.low):
         return f"cannot be compared with {other} on so few ratings"
@@ -68,5 +68,6 @@ def versus(gain: Estimate, other: str, digits: int = 4) -> str:
     size = Estimate(-gain.value, -gain.high, -gain.low) if gain.sign < 0 else gain
     value, low, high = (fixed(each, digits) for each in size)
     if not gain.sign:
-        return f"cannot be told apart from {other} (a gain of {value}, 95% interval {low} to {high})"
-    return f"{'beats' if gain.sign > 0 else 'trails'} {other} by {value} (95% interval {low} to {high})"
+        return f"cannot be told apart from {other} (a gain of {value}{f', 95% interval {low} to {high}' * interval})"
+    verb = "beats" if gain.sign > 0 else "trails"
+    return f"{verb} {other} by {value}" + f" (95% interval {low} to {high})" * interval
