@@ -86,6 +86,13 @@ def write(tmp_path):
     return write
 
 
+@pytest.fixture
+def as_if_large(monkeypatch):
+    """Many blocks, and the short way for plain numbers."""
+    monkeypatch.setattr(sources, "BLOCK", 700)
+    monkeypatch.setattr(text, "SMALLEST_SCANNED", 0)
+
+
 def assert_clean(ratings):
     pd.testing.assert_frame_equal(ratings.to_frame(), CLEAN)
     assert ratings.fingerprint == h.load(CLEAN).fingerprint
@@ -95,13 +102,6 @@ def assert_clean(ratings):
 @pytest.mark.parametrize("name", TEXTS)
 def test_layouts(write, name):
     assert_clean(h.load(write(TEXTS[name])))
-
-
-@pytest.fixture
-def as_if_large(monkeypatch):
-    """Many blocks, and the short way for plain numbers."""
-    monkeypatch.setattr(sources, "BLOCK", 700)
-    monkeypatch.setattr(text, "SMALLEST_SCANNED", 0)
 
 
 @pytest.mark.parametrize("name", TEXTS)
@@ -276,6 +276,12 @@ def test_repeats_and_blanks_are_counted(write):
     dated = h.load(write("user,item,rating,time\n" + rows))
     assert (list(dated.values), dated.repeats_left_out, dated.blanks_left_out, dated.grid) == ([5, 4], 2, 2, (2, 2))
     assert list(h.load(write("user,item,rating,other\n" + rows)).values) == [2, 4]
+
+
+def test_repeats_among_many_pairs():
+    frame = pd.DataFrame(np.random.default_rng(0).integers(1, [900, 800, 6, 50], (30_000, 4)), columns=CLEAN.columns)
+    newest = frame.sort_values("timestamp", ascending=False, kind="stable").drop_duplicates(["user", "item"])
+    assert h.load(frame).to_frame().to_numpy().tolist() == newest.sort_index().to_numpy().tolist()
 
 
 def test_a_constant_time_is_no_time():

@@ -1,4 +1,5 @@
 """The layouts of the field's well-known files, with made-up values."""
+# ruff: noqa: F811  (fixtures are imported, and then named as arguments)
 
 import gzip
 import io
@@ -156,6 +157,7 @@ def isbn(number):
         (int, "tt{:07}".format),
         ("user_{}".format, int),
         ("U{}".format, "P{}".format),
+        (int, "item-{}".format),
     ],
 )
 def test_ids_show_which_side_comes_first(write, users, items):
@@ -231,6 +233,17 @@ def test_quotes_in_titles(write, title, escaped):
     assert list(h.load(TRUE, write(books)).titles[:3]) == ["Salt & Book&copy 1", title, "Book 3"]
 
 
+def test_tabs_with_no_quoting(write):
+    books = csv(BOOKS, sep="\t").replace("Book 2", '"Giliap').replace("Book 5", 'A 12" Single')
+    assert list(h.load(TRUE, write(books)).titles[[2, 3, 5]]) == ['"Giliap', "Book 3", 'A 12" Single']
+    assert h.load(TRUE, write(books.replace("Book 1", '"Up').replace('12"', "12"))).items["title"].notna().all()
+
+
+def test_a_description_in_json_is_no_rival(write):
+    write('{"title": "My data"}', "datapackage.json")
+    assert_same(h.load(write(csv(TRUE)).parent))
+
+
 def test_a_zip_with_backslashes(write):
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
@@ -256,6 +269,7 @@ MATRICES = {
     "no users": csv(MATRIX),
     "no header": csv(MATRIX, header=False, index=True),
     "turned": csv(MATRIX.T, index=True),
+    "padded title above": "Our survey,,,,,,,,\n" + csv(MATRIX, index=True).replace("\n5,", "\n,,,,,,,,\n5,"),
     "title above": "Our survey\n" + csv(MATRIX, index=True, sep=";", decimal=","),
 }
 
@@ -286,7 +300,7 @@ def test_matrices_with_a_code_for_unrated(write):
 
 
 def test_a_form(write):
-    form = MATRIX.rename(columns="Rate these [Book {}]".format).assign(Comments="Nice")
+    form = MATRIX.rename(columns="Rate these [Book {}]".format).assign(Comments="Nice", Age=MATRIX.index + 17)
     form.insert(0, "Name", "P" + form.index.astype(str))
     form.insert(0, "Timestamp", [f"2024/01/{day:02} 10:00:00 AM EST" for day in form.index])
     ratings = h.load(write(csv(form)), wide=True)
@@ -294,6 +308,7 @@ def test_a_form(write):
     assert_same(
         ratings, TRUE.assign(user=TRUE["user"].map("P{}".format), item=TRUE["item"].map("Book {}".format), timestamp=at)
     )
+    assert ratings.how_read[0].endswith("each of 8 items. Ignored: 'Comments', 'Age'.")
     assert ratings.blanks_left_out == 0 and ratings.items["title"].notna().all()
     assert h.load(write(csv(form.assign(Name="Ann"))), wide=True).n_users == 20
     form = form.astype(object)

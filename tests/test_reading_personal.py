@@ -1,4 +1,5 @@
 """A person's own ratings, and files of ids."""
+# ruff: noqa: F811  (fixtures are imported, and then named as arguments)
 
 import pandas as pd
 import pytest
@@ -29,7 +30,8 @@ FILES = {
     ),
     "imdb": (
         "Const,Your Rating,Date Rated,Title,Original Title,URL,Title Type,IMDb Rating,Year,Genres,Release Date\n"
-        'tt1,10,2024-01-01,Dune,Dune,x,Movie,6.3,1984,"Action, Sci-Fi",1984-12-03\ntt2,7,,Amélie,Le F,x,Movie,8,2001,,\n',
+        'tt1,10,2024-01-01,Dune,Dune,x,Movie,6.3,1984,"Action, Sci-Fi",1984-12-03\n'
+        "tt2,7,,Amélie,Le F,x,Movie,8,2001,,\n",
         {1: 5, 4: 3.5},
         [],
     ),
@@ -40,7 +42,8 @@ FILES = {
         [],
     ),
     "ours": (
-        "item,title,year,rating,rank,predicted_rating\n2,Dune (2021),2021,4,,\n5,'=1+1,,2,,\n3,,,1,,\n4,Amélie,,,1,4.2\n",
+        "item,title,year,rating,rank,predicted_rating\n"
+        "2,Dune (2021),2021,4,,\n5,'=1+1,,2,,\n3,,,1,,\n4,Amélie,,,1,4.2\n",
         {2: 4, 5: 2, 3: 1},
         [],
     ),

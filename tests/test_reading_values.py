@@ -1,4 +1,5 @@
 """Values that look like ratings, times or ids, and are not."""
+# ruff: noqa: F811  (fixtures are imported, and then named as arguments)
 
 import numpy as np
 import pandas as pd

@@ -4,18 +4,17 @@ import hashlib
 import json
 import os
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pooch
 import pyarrow as pa
+from xxhash import xxh3_128
 
 from helpers.data.ratings import Ratings
-from helpers.fast.compute import blocks, in_parallel
 
 SMALLEST_CACHED = 4 * 2**20  # bytes; a smaller file is parsed in a blink
 MOST_CACHED = 4
@@ -35,8 +34,8 @@ def cached(paths: list[Path], options: object, parse: Callable[[], Ratings]) -> 
     before = stamps()
     if sum(stamp[0] for stamp in before) < SMALLEST_CACHED or not all(os.access(path, os.R_OK) for path in paths):
         return parse()
-    code = [module.read_bytes() for module in sorted(Path(__file__).parents[1].glob("[rd]*/*.py"))]
-    key = _digest([repr((options, pd.__version__, [_content(path) for path in paths])).encode(), *code])
+    code = sorted(module for layer in ("data", "reading") for module in Path(__file__).parents[1].glob(f"{layer}/*.py"))
+    key = xxh3_128(repr((options, pd.__version__, [_content(path) for path in paths + code])).encode()).hexdigest()
     folder = cache_folder() / "parsed"
     for entry in folder.glob(f"{key}-*"):
         with suppress(Exception):  # reading a damaged entry can raise anything
@@ -49,20 +48,13 @@ def cached(paths: list[Path], options: object, parse: Callable[[], Ratings]) -> 
 
 
 def _content(path: Path) -> str:
-    def part(rows: slice) -> bytes:
-        with path.open("rb") as stream:
-            stream.seek(rows.start)
-            return hashlib.sha256(stream.read(rows.stop - rows.start)).digest()
-
-    return _digest(in_parallel(part, blocks(path.stat().st_size, 2**21)))
-
-
-def _digest(parts: Iterable[Any]) -> str:
-    return hashlib.sha256(b"".join(in_parallel(lambda part: hashlib.sha256(part).digest(), parts))).hexdigest()[:32]
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, xxh3_128).hexdigest()  # type: ignore[arg-type]
 
 
 def _seal(arrays: list[np.ndarray]) -> str:
-    return _digest([repr([(array.dtype.str, array.shape) for array in arrays]).encode(), *arrays])
+    parts = [(array.dtype.str, array.shape, xxh3_128(array.data).hexdigest()) for array in arrays]
+    return xxh3_128(repr(parts).encode()).hexdigest()
 
 
 def _store(folder: Path, key: str, ratings: Ratings) -> None:

@@ -111,7 +111,8 @@ def like_ratings(texts: pd.Index) -> bool:
 
 
 def years_in(texts: pd.Series) -> pd.Series:
-    return texts.str.extract(r"(?<!^-)\b([12]\d{3})\b")[0].astype(float).astype("Int64")
+    whole = texts.str.replace("^([12])[,. \xa0]([0-9]{3})$", r"\1\2", regex=True)  # a spreadsheet's 1,999
+    return whole.str.extract(r"(?<!^-)\b([12]\d{3})\b")[0].astype(float).astype("Int64")
 
 
 def numbers_in(texts: pd.Index) -> np.ndarray:

@@ -17,7 +17,7 @@ def _ids(nouns: str) -> str:
 # For each role, its usual names from the surest to the least sure. Two names of one rank are a tie.
 USUAL_NAMES = {
     "user": [f"{_ids(_PEOPLE)} uid", _PEOPLE, "username"],
-    "item": [f"{_ids(_THINGS)} iid", "isbn asin", "isbn13 parentasin sku", _THINGS],
+    "item": [f"{_ids(_THINGS)} iid", "isbn asin tconst", "isbn13 parentasin sku", _THINGS],
     "rating": [
         "rating ratings score stars star bookrating userrating myrating yourrating overall",
         "starrating myscore reviewscore reviewrating",

@@ -10,7 +10,7 @@ from helpers.reading.sources import File, is_utf16, raw_blocks
 EVIDENCE = 200_000  # bytes
 
 # A stray byte is most often from Windows-1252. One mark for them all would merge ids.
-codecs.register_error("stray", lambda at: (at.object[at.start : at.end].decode("cp1252", "replace"), at.end))  # type: ignore[attr-defined]
+codecs.register_error("stray", lambda at: (at.object[at.start : at.end].decode("cp1252", "replace"), at.end))  # type: ignore[attr-defined, union-attr]
 
 
 @dataclass
@@ -23,7 +23,7 @@ class Text:
     def __iter__(self) -> Iterator[bytes]:
         for file in self.files:
             for block in raw_blocks(file):
-                if not block.isascii() or is_utf16(block):
+                if self.encoding or not block.isascii() or is_utf16(block):
                     self.encoding = self.encoding or _detect(file)
                     block = self._decoded(file, block).removeprefix("\ufeff").encode()
                 yield block if block.endswith(b"\n") else block + b"\n"

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import dropwhile
 from typing import NamedTuple
 
 from helpers.checks import InputError
@@ -33,10 +34,11 @@ def find_header(file: str, head: list[tuple[int, list[str]]], hints: Hints) -> t
         return sum(is_usual(cell) or simplified(cell) in spoken_of for cell in cells) >= 2 and not _figures(cells[:3])
 
     if width == 1:
-        line, (first, *_) = head[0]
-        return ([first], line + 1) if is_usual(first) or simplified(first) == "id" else ([""], line)
+        known = (([cells[0]], line + 1) for line, cells in head[:5] if is_usual(cells[0]) or cells[0].lower() == "id")
+        return next(known, ([""], head[0][0]))
     if hints.wide:
-        (line, cells), *below = [row for row in wide if len(row[1]) >= width - 1]
+        full = [row for row in wide if len(row[1]) >= width - 1]
+        (line, cells), *below = list(dropwhile(lambda row: not any(row[1][2:]) and not _figures(row[1]), full)) or full
         if not below or not _names_items(cells, width):
             return [""] * width, line
         return [""] * (width - len(cells)) + cells, below[0][0]
@@ -46,8 +48,8 @@ def find_header(file: str, head: list[tuple[int, list[str]]], hints: Hints) -> t
     at = headers[0] if headers else next(starts, 0)
     line, cells = head[at]
     counted = [str(count) for count in range(width)]
-    has_figures = _figures(cells) and cells not in (counted, ["", *counted[:-1]])
-    has_figures = has_figures or (least < 3 and re.search(r"\d", cells[0]) and without_numbering(cells) == cells)
+    has_figures = _figures(cells) > 0 and cells not in (counted, ["", *counted[:-1]])
+    has_figures = has_figures or (least < 3 and any(map(str.isdigit, cells[0])) and without_numbering(cells) == cells)
     if not headers and (has_figures or _all_words_below(cells, head[at + 1 :])):
         return [""] * width, line
     if at + 1 == len(head):
@@ -66,11 +68,8 @@ def _names_items(cells: list[str], width: int) -> bool:
         return False
     are_ids = len(set(labels)) == len(cells) - 1 and all(map(str.isdecimal, labels))
     has_corner = len(cells) < width or is_usual(cells[0]) or simplified(cells[0]) in ("", "id", "name")
-    return (
-        _figures(labels) * 2 < len(labels)
-        or has_corner
-        or (are_ids and (len(labels) > 11 or labels == sorted(labels, key=int)))
-    )
+    are_ids = are_ids and len(labels) > (4 if labels == sorted(labels, key=int) else 11)
+    return _figures(labels) * 2 < len(labels) or has_corner or are_ids
 
 
 def _is_full(cells: list[str], width: int, least: int) -> bool:

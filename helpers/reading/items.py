@@ -111,7 +111,7 @@ def _roles(table: Table, named: Mapping[str, str], likely: Mapping[str, str]) ->
         keys = keys or [free.pop(0) for _ in free[:1]]
         for at in free:
             texts = cells.sampled(table, at)
-            dated = len(texts) and texts.str.fullmatch(r"(.*[-/])?[12]\d{3}(\.0|[-/][-/\d]+)?").mean() > 0.8
+            dated = len(texts) and texts.str.fullmatch(r"(.*[-/])?[12]\D?\d{3}(\.0|[-/][-/\d]+)?").mean() > 0.8
             kinds = ["year"] if dated else [] if not np.isnan(cells.numbers_in(texts)).any() else ["title", "genres"]
             roles |= dict.fromkeys([role for role in kinds if role not in roles and role not in named][:1], at)
         return roles, keys

@@ -113,7 +113,7 @@ def _account(ratings: Ratings) -> tuple[str, ...]:
     }
     left_out = ", ".join(f"{count:,} {cause}" for cause, count in counts.items() if count)
     return (
-        "Ratings run from {:g} to {:g}. {}".format(*ratings.scale, dates),
+        f"Ratings run from {ratings.scale[0]:g} to {ratings.scale[1]:g}. {dates}",
         titles + (f"; items listed but never rated: {unrated:,}." if unrated else "."),
         f"Rows left out: {left_out or 'none'}.",
     )

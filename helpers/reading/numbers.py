@@ -35,7 +35,7 @@ def _scan(text: np.ndarray, mark: int, doubled: bool, cells: np.ndarray, types: 
         for column in range(last + 1):
             negative = text[at] == MINUS
             at += np.uint64(negative)
-            start, digits = at, 0
+            start, digits = at, np.int64(0)
             while ZERO <= text[at] <= NINE:
                 digits, at = digits * 10 + (np.int64(text[at]) - ZERO), at + one
             if text[start] == ZERO and at - start > one:

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from helpers.checks import InputError
 from helpers.data.ratings import Ratings
-from helpers.fast.compute import in_parallel
+from helpers.fast.compute import compiled, in_parallel
 from helpers.reading import cells
 from helpers.reading.columns import HOW_TO_NAME
 from helpers.reading.items import describe_items
@@ -51,7 +51,7 @@ def parse(table: Table, options: Options) -> Ratings:
     if repeats.any():
         ratings = ratings.take(~repeats)
     return replace(
-        ratings, blanks_left_out=blanks, outside_left_out=outside, repeats_left_out=np.count_nonzero(repeats).item()
+        ratings, blanks_left_out=blanks, outside_left_out=outside, repeats_left_out=int(np.count_nonzero(repeats))
     )
 
 
@@ -88,22 +88,29 @@ def _every_row(table: Table, options: Options) -> Ratings:
 def _repeats(ratings: Ratings) -> np.ndarray:
     """The rows that lose to another of the same pair: to the newest, and among equals to the first."""
 
-    def pairs() -> np.ndarray:
-        keys = ratings.user_codes.astype(np.min_scalar_type(-ratings.grid[0] * ratings.grid[1] - 1))
-        keys *= ratings.grid[1]
-        keys += ratings.item_codes
-        return keys
-
-    repeats = np.zeros(len(ratings), bool)
-    ordered = pairs()
-    if (ordered[1:] > ordered[:-1]).all():
-        return repeats
-    ordered.sort()
-    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
-    if len(repeated):
-        keys = ordered = pairs()
-        rows = np.flatnonzero(pd.Index(keys, copy=False).isin(repeated))
-        if ratings.times is not None:
-            rows = rows[np.argsort(-ratings.times[rows], kind="stable")]
-        repeats[rows] = pd.Index(keys[rows]).duplicated()
+    repeats, width = np.zeros(len(ratings), bool), ratings.grid[1] | 1
+    once, twice = np.zeros((2, 2 << len(ratings).bit_length()), np.uint8)
+    _sieve(ratings.user_codes, ratings.item_codes, width, once, twice, repeats)
+    rows = np.flatnonzero(repeats)
+    pairs = pd.Index(ratings.user_codes[rows] * np.int64(width) + ratings.item_codes[rows])
+    repeats[rows], shared = False, pairs.duplicated(keep=False)
+    rows, pairs = rows[shared], pairs[shared]
+    order = np.arange(len(rows)) if ratings.times is None else np.argsort(-ratings.times[rows], kind="stable")
+    repeats[rows[order]] = pairs[order].duplicated()
     return repeats
+
+
+@compiled
+def _sieve(
+    users: np.ndarray, items: np.ndarray, width: int, once: np.ndarray, twice: np.ndarray, suspects: np.ndarray
+) -> None:
+    """Gives each pair a bit, and marks the rows that share theirs: every repeat, and a few in a hundred by chance."""
+    mask = 8 * len(once) - 1
+    for row in range(len(users)):
+        bit = (users[row] * width + items[row]) & mask
+        if once[bit >> 3] & (1 << (bit & 7)):
+            twice[bit >> 3] |= 1 << (bit & 7)
+        once[bit >> 3] |= 1 << (bit & 7)
+    for row in range(len(users)):
+        bit = (users[row] * width + items[row]) & mask
+        suspects[row] = twice[bit >> 3] & (1 << (bit & 7))

@@ -17,8 +17,8 @@ from helpers.reading.header import Hints
 # By a header that only that site writes: its rating column, and its scale.
 EXPORTS = {
     "letterboxduri": ("rating", (0.5, 5.0)),
-    "const": ("yourrating", (1.0, 10.0)),
-    "exclusiveshelf": ("myrating", (1.0, 5.0)),
+    **dict.fromkeys(["const", "imdbrating", "titletype"], ("yourrating", (1.0, 10.0))),
+    **dict.fromkeys(["exclusiveshelf", "averagerating", "bookid"], ("myrating", (1.0, 5.0))),
 }
 FORMULA_GUARD = r"^'(?='*\s*[-=+@])"
 

@@ -15,8 +15,8 @@ NEEDED = ["user", "item", "rating"]
 REVIEW = {"text", "review", "reviewtext", "reviewbody", "body", "comment", "content"}
 OR_WIDE = "If it has a row for each user and a column for each item, pass --wide (wide=True)."
 # Ids that give their side away: an ASIN or IMDb's number; Amazon's reviewers; and a word before a number.
-ITEM_ID = r"B0[0-9A-Z]{8}|\d{9}X|tt\d{7,8}|(?i:i|item|p|prod|product|sku|m|movie|film|book)[-_ ]?\d+"
-USER_ID = r"A[0-9A-Z]{10,27}|ur\d+|\S+@\S+\.\w+|(?i:u|usr|user|cust|customer|reader|reviewer)[-_ ]?\d+"
+ITEM_ID = r"B0[0-9A-Z]{8}|\d{9}X|tt\d{7,8}|(?i:i|item|prod|product|sku|movie|film|book)[-_ ]?\d+"
+USER_ID = r"A\d{0,6}[A-Z][0-9A-Z]{7,}|ur\d+|\S+@\S+\.\w+|(?i:u|usr|user|cust|customer|reader|reviewer)[-_ ]?\d+"
 ISBN = r"\d{9}[\dX]|97[89]\d{10}"
 
 

@@ -31,6 +31,7 @@ def find_table(path: Path, for_items: bool = False) -> list[File]:
     files = files_of(path)
     items = _item_files(files)
     others = [file for file in _tables(files) if not _item_files([file])]
+    others = _named(others, r"(?!.*\.json$).*") or others  # as a table's description often is
     found = (items if for_items else _named(files, RATINGS_NAME)) or _named(others, ".*rating.*") or others or items
     if len(found) != 1 and not (found and _named(found, NETFLIX_PART) == found):
         cause = (
@@ -63,7 +64,9 @@ def find_titles(ratings: File, by_itself: bool) -> File | None:
     folder: Any = ratings.parent
     found = _item_files(list((folder.parent if folder.name == "training_set" else folder).iterdir()))
     found = [
-        file for file in found if file.name != ratings.name and (file.suffix != ".item" or file.stem == ratings.stem)
+        file
+        for file in found
+        if file.name != ratings.name and (file.suffix != ".item" or file.stem in ("u", ratings.stem))
     ]
     found = [file for file in found if file.suffix == ratings.suffix] or found
     if len(found) > 1:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, SupportsInt
 
 import pandas as pd
 import pyarrow as pa
@@ -24,7 +24,7 @@ class Table:
     typed: bool = False  # whether the source tells text from numbers, so that the id "7" stays text
     notes: tuple[str, ...] = ()  # for `how_read`
 
-    def error(self, row: int, problem: str) -> InputError:
+    def error(self, row: SupportsInt, problem: str) -> InputError:
         return InputError(f"{self.source}, {self.place(int(row) + 1)}: {problem}")
 
     def label(self, at: int) -> str:

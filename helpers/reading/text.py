@@ -6,6 +6,8 @@ import re
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from itertools import chain, islice
 
@@ -34,13 +36,26 @@ def read_text(source: str, text: Iterable[bytes], hints: Hints, delimiter: str |
     mark = "," if by_film else delimiter or _delimiter(lines[:60], hints.least)
     aligned = mark == " " and any(re.search(r"  |\t|^ | $", line) for line in lines)
 
-    def blocks() -> Iterator[bytes]:
-        tidy = _with_films(text) if by_film else map(_single_spaced, text) if aligned else iter(text)
-        return tidy if mark == "::" else _whole_records(tidy, mark)
+    def tidy() -> Iterator[bytes]:
+        return _with_films(text) if by_film else map(_single_spaced, text) if aligned else iter(text)
 
-    head = list(islice(_records(islice(blocks(), 1), mark), 20 if hints.wide else 200))
+    try:
+        table = _table(source, tidy, hints, mark, quoted=mark != "::", large=len(first) >= SMALLEST_SCANNED)
+    except InputError:
+        if mark != "\t":
+            raise
+        table = _table(source, tidy, hints, mark, quoted=False, large=False)  # IMDb and Amazon quote nothing
+    return replace(table, names=["user", "rating", "date"][: len(table.names) - 1] + ["film"]) if by_film else table
+
+
+def _table(
+    source: str, text: Callable[[], Iterator[bytes]], hints: Hints, mark: str, quoted: bool, large: bool
+) -> Table:
+    def blocks() -> Iterator[bytes]:
+        return _whole_records(text(), mark) if quoted else text()
+
+    head = list(islice(_records(islice(blocks(), 1), mark, quoted), 20 if hints.wide else 200))
     names, first_line = find_header(source, head, hints)
-    names = ["user", "rating", "date"][: len(names) - 1] + ["film"] if by_film else names
     keys, long_rows = [str(at) for at in range(len(names))], []
 
     def body() -> Iterator[bytes]:
@@ -49,7 +64,7 @@ def read_text(source: str, text: Iterable[bytes], hints: Hints, delimiter: str |
         return chain([block[sum(map(len, block[: 4 * HEAD].splitlines(True)[: first_line - 1])) :]], rest)
 
     def rows() -> Iterator[tuple[int, list[str]]]:  # slow, so only for naming a line in a message
-        return (row for row in _records(blocks(), mark) if row[0] >= first_line)
+        return (row for row in _records(blocks(), mark, quoted) if row[0] >= first_line)
 
     def place(row: int) -> str:
         whole = (line for line, cells in rows() if len(cells) == len(keys))
@@ -76,8 +91,8 @@ def read_text(source: str, text: Iterable[bytes], hints: Hints, delimiter: str |
             pa.BufferReader(block or b"\n"),
             pyarrow.csv.ReadOptions(column_names=keys, use_threads=False, block_size=min(len(block) + 1, 2**30)),
             pyarrow.csv.ParseOptions(
-                delimiter=UNIT if mark == "::" else mark,
-                quote_char=mark != "::" and '"',
+                delimiter=mark.replace("::", UNIT),
+                quote_char=quoted and '"',
                 newlines_in_values=True,
                 invalid_row_handler=odd_row,
             ),
@@ -92,14 +107,12 @@ def read_text(source: str, text: Iterable[bytes], hints: Hints, delimiter: str |
             raise uneven() from None
         return pa.concat_tables([table, pa.Table.from_pylist(long_rows, table.schema)])
 
-    try:
-        if len(first) < SMALLEST_SCANNED:
-            raise NotPlain
-        numbers = _gathered(lambda block: plain_numbers(block, mark, len(keys)), body())
-        return Table(source, names, numbers.column, place, lambda at: written().column(at))
-    except NotPlain:
-        table = Table(source, names, written().column, place, overflow=uneven if long_rows else None)
-    _refuse_swallowed_rows(table, UNIT if mark == "::" else mark)
+    if large:
+        with suppress(NotPlain):
+            numbers = _gathered(lambda block: plain_numbers(block, mark, len(keys)), body())
+            return Table(source, names, numbers.column, place, lambda at: written().column(at))
+    table = Table(source, names, written().column, place, overflow=uneven if long_rows else None)
+    _refuse_swallowed_rows(table, mark.replace("::", UNIT))
     return table
 
 
@@ -130,14 +143,16 @@ def _delimiter(lines: list[str], least: int) -> str:
     """The mark that cuts the lines most evenly, and leaves the fewest quotes inside cells."""
 
     def evenness(mark: str) -> float:
-        rows = [cells for _, cells in _records(["\n".join(lines).encode()], mark)]
+        rows = [cells for _, cells in _records(["\n".join(lines).encode()], mark, mark != "::")]
         widths = Counter(len(cells) for cells in rows if len(cells) >= max(2, least))
         if widths.total() * 2 < len(rows):
             return -1
         return (max(widths.values()) - sum('"' in "".join(cells) for cells in rows) / 2) / len(rows)
 
     scores = {mark: evenness(mark) for mark in ["::", "\t", ";", ",", "|"]}
-    if scores["::"] > -1 or max(scores.values()) > -1:
+    if all("\t" in line for line in lines) and scores["\t"] == -1 and least <= lines[0].count("\t") + 1:
+        return "\t"  # a stray quote hid the tabs
+    if max(scores.values()) > -1:
         return "::" if scores["::"] > -1 else max(scores, key=scores.__getitem__)
     return " " if least > 1 and evenness(" ") > -1 else ","  # a last resort, because titles and dates hold spaces too
 
@@ -179,24 +194,29 @@ def _whole_records(blocks: Iterable[bytes], mark: str) -> Iterator[bytes]:
 def _refuse_swallowed_rows(table: Table, delimiter: str) -> None:
     """A stray quote would take the rows after it into one cell, unnoticed. Its lines then look like rows."""
     mark = f"\\x{ord(delimiter):02x}"
-    full_line = rf"\n([^\n{mark}]*{mark}){{{min(len(table.names) - 1, 100)}}}"
+    field, spare = rf"[^\n{mark}]*", min(len(table.names) - 1, 100)
+    # A whole row, or the end of one and the start of the next that together make one.
+    halves = (
+        rf"^({field}{mark}){{{at}}}{field}\n({field}{mark}){{{spare - at}}}{field}$" for at in range(min(spare, 20) + 1)
+    )
+    row_like = "|".join([rf"\n({field}{mark}){{{spare}}}", *halves])
     number_field = rf"[\n{mark}]{NUMBER}([\r\n{mark}]|$)"
     for column in map(table.column, range(len(table.names))):
         if any(b"\n" in (chunk.buffers()[2] or pa.py_buffer(b"")).to_pybytes() for chunk in column.chunks):
-            swallowed = pc.and_(*(pc.match_substring_regex(column, pattern) for pattern in (full_line, number_field)))
+            swallowed = pc.and_(*(pc.match_substring_regex(column, pattern) for pattern in (row_like, number_field)))
             if (row := pc.index(swallowed, True).as_py()) >= 0:
                 raise table.error(row, "a quote opens and does not close on its row. Mend that line.")
 
 
-def _records(blocks: Iterable[bytes], mark: str) -> Iterator[tuple[int, list[str]]]:
+def _records(blocks: Iterable[bytes], mark: str, quoted: bool) -> Iterator[tuple[int, list[str]]]:
     """Each record's first line number and its cells."""
     lines: Iterable[str] = chain.from_iterable(
         io.TextIOWrapper(io.BytesIO(each), "utf-8", newline="") for each in blocks
     )
-    if mark == "::":
-        reader = csv.reader((each.replace(mark, UNIT) for each in lines), delimiter=UNIT, quoting=csv.QUOTE_NONE)
-    else:
-        reader = csv.reader(lines, delimiter=mark)
+    lines = (each.replace(mark, UNIT) for each in lines) if mark == "::" else lines
+    reader = csv.reader(
+        lines, delimiter=mark.replace("::", UNIT), quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    )
     line = 1
     try:
         for cells in reader:

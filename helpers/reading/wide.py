@@ -14,70 +14,66 @@ from helpers.reading.tables import Table
 
 
 def lengthen(table: Table, named: Mapping[str, str]) -> Table:
-    off = dict.fromkeys(["item", "rating", "title", "year", "genres"], "")
-    roles, corner = find_roles(table.source, table.names, off | dict(named)), simplified(table.names[0])
-    if (
-        "timestamp" in roles
-        and "timestamp" not in named
-        and cells.like_ratings(cells.sampled(table, roles["timestamp"]))
-    ):
-        del roles["timestamp"]  # a film called Time
-    names = [name for role in ("item", "title") for rank in USUAL_NAMES[role] for name in rank.split()]
-    turned = "item" in roles or ("user" not in roles and corner in names and corner != "name")  # a row for each item
-    height, rest = len(table.column(0)), [at for at in range(len(table.names)) if at not in roles.values()]
-    texts = [part for at in rest for part in table.column(at).cast(pa.string()).chunks]
-    codes, written = cells.distinct(pa.chunked_array(texts, pa.string()))
-    codes, lowered = codes.reshape(len(rest), height), written.str.lower()
+    """A matrix whose corner names items, as "movie" does, has a row for each item instead."""
+    names, corner = table.names, simplified(table.names[0])
+    parts = [part for at in range(len(names)) for part in table.column(at).cast(pa.string()).chunks]
+    codes, written = cells.distinct(pa.chunked_array(parts, pa.string()))
+    codes, lowered = codes.reshape(len(names), -1), written.str.lower()
+    numbers = np.where(lowered.isin(cells.THUMBS), 1, cells.numbers_in(written)).astype(np.float32)[codes]
     filled = ~lowered.isin(cells.BLANKS)[codes]
-    numeric = (~np.isnan(cells.numbers_in(written)) | lowered.isin(cells.THUMBS))[codes]
-    rated = numeric.sum(axis=1) * 2 >= filled.sum(axis=1)  # the others hold names or comments
+    rated = _rating_columns(names, numbers, filled)
 
-    def names_rows(at: int) -> bool:
-        unique = filled[at].all() and len(np.unique(codes[at])) == height
-        return unique and (
-            not rated[at] or (at == 0 and height > 11 and not written[codes[0]].str.contains(r"\.").any())
-        )
-
-    key = roles.get("item" if turned else "user")
-    if key is None and (turned or (any(table.names) and corner in ("", "index", "id", "unnamed0", "name"))):
-        key = 0
-    if key is None and "user" not in named:
-        key = next((rest[at] for at in range(min(len(rest), 5)) if names_rows(at)), None)
-    rated &= np.array(rest, int) != key
-    if (
-        not any(table.names)
-        and len(rest)
-        and (cells.numbers_in(written)[codes[0]] == (cells.numbers_in(written) != 99)[codes[1:]].sum(0)).all()
-    ):
-        rated[0] = False  # Jester's rows begin with their count of ratings
+    usual = [name if at == 0 or not rated[at] else "" for at, name in enumerate(names)]  # a film may be called Time
+    roles = find_roles(table.source, usual, dict.fromkeys(["rating", "title", "year", "genres"], ""))
+    roles = {role: at for role, at in roles.items() if role not in named}
+    roles |= find_roles(table.source, names, dict.fromkeys(USUAL_NAMES, "") | dict(named))
+    turned = "user" not in roles and ("item" in roles or corner == "title")
+    down, across = ("item", "user") if turned else ("user", "item")
+    key = roles.get(down, 0 if turned or (any(names) and corner in ("", "index", "id", "unnamed0")) else None)
+    answered = filled[rated].any(axis=0)
+    for at in range(min(len(names), 6) if key is None and "user" not in named else 0):
+        whole = at == 0 and answered.sum() > 11 and not (numbers[0, answered] % 1).any()
+        unique = filled[at, answered].all() and len(np.unique(codes[at, answered])) == answered.sum()
+        if key is None and unique and (whole or np.isnan(numbers[at]).all()) and at != roles.get("timestamp"):
+            key = at
+    rated[[at for at in (key, roles.get("timestamp")) if at is not None]] = False
     if rated.sum() < 2:
         raise InputError(f"{table.source}: --wide needs a column of ratings for each item, and it has {rated.sum()}.")
-    labels = [table.names[at] or str(count) for count, at in enumerate(np.array(rest)[rated], 1)]
-    short = [re.sub(r"^.+ \[(.+)\]$", r"\1", label) for label in labels]  # as a form writes "Rate these [Heat]"
-    labels = short if len(set(short)) == len(short) else labels
-    if (twice := pd.Index(labels).duplicated()).any():
-        raise InputError(f"{table.source}: two columns are called {labels[twice.argmax()]!r}. Give each its own name.")
 
     rows, columns = filled[rated].T.nonzero()
-    down = pa.array(np.arange(height) + 1) if key is None else (table.written or table.column)(key)
-    if key is not None and table.typed and corner != "" and pa.types.is_large_string(down.type):
-        down = down.cast(pa.string())
-    sides = [down.take(rows), pa.array(labels).take(columns)][:: -1 if turned else 1]
-    long = dict(zip(["user", "item"], sides), rating=pa.array(written).take(codes[rated][columns, rows]))
-    if not re.fullmatch(r"[VX]?[\d.]+", str(long["item"][0]) if len(rows) else "1"):
+    labels = _labels(table, np.flatnonzero(rated))
+    ids = pa.array(np.arange(codes.shape[1]) + 1) if key is None else (table.written or table.column)(key)
+    long = {down: ids.take(rows), across: pa.array(labels).take(columns)}
+    long["rating"] = pa.array(written).take(codes[rated][columns, rows])
+    if not all(re.fullmatch(r"[VX]?[\d.]*", str(each)) for each in long["item"].unique().drop_null()):
         long["title"] = long["item"]
     if "timestamp" in roles:
         long["timestamp"] = table.column(roles["timestamp"]).take(rows)
-    row, column = ("item", "user") if turned else ("user", "item")
-    spare = len(table.names) - rated.sum() - (key is not None) - ("timestamp" in roles)
+    ignored = [table.label(at) for at in range(len(names)) if not rated[at] and at not in (key, roles.get("timestamp"))]
+    listed = f"{len(ignored)} columns" if turned or len(ignored) > 6 else ", ".join(ignored)  # never a user's id
     note = (
-        f"Read as a matrix, with a row for each {row} ({'numbered from 1' if key is None else table.label(key)}) and a "
-        f"column for each of {rated.sum():,} {column}s{f'; columns ignored: {spare}' if spare else ''}."
+        f"Read as a matrix, with a row for each {down} ({'numbered from 1' if key is None else table.label(key)}) and "
+        f"a column for each of {len(labels):,} {across}s.{f' Ignored: {listed}.' if ignored else ''}"
     )
-    return Table(
-        table.source,
-        list(long),
-        pa.table(long).column,
-        lambda at: table.place(rows[at - 1] + 1),
-        notes=(note, *table.notes),
-    )
+    column, notes = pa.table(long).column, (note, *table.notes)
+    return Table(table.source, list(long), column, lambda row: table.place(rows[row - 1] + 1), notes=notes)
+
+
+def _rating_columns(names: list[str], numbers: np.ndarray, filled: np.ndarray) -> np.ndarray:
+    """Not those of words, nor those far above the rest, as ages are, nor Jester's count of each row's ratings."""
+    rated = (~np.isnan(numbers)).sum(axis=1) * 2 >= filled.sum(axis=1)
+    tops = np.fmax.reduce(numbers[rated], axis=1)
+    top = np.median(tops[tops > 0]) if (tops > 0).any() else np.inf
+    rated &= ~((np.fmin.reduce(numbers, axis=1) > 1.5 * top) & filled.all(axis=1) & (np.ptp(numbers, axis=1) > 0))
+    if any(names):
+        return rated & (np.array(names) != "")
+    rated[0] &= not (numbers[0] == (numbers[1:] != 99).sum(axis=0)).all()
+    return rated
+
+
+def _labels(table: Table, columns: np.ndarray) -> list[str]:
+    labels = [table.names[at] or str(count) for count, at in enumerate(columns, 1)]
+    if (twice := pd.Index(labels).duplicated()).any():
+        raise InputError(f"{table.source}: two columns are called {labels[twice.argmax()]!r}. Give each its own name.")
+    short = [re.sub(r"^.+ \[(.+)\]$", r"\1", label) for label in labels]  # as a form writes "Rate these [Heat]"
+    return short if len(set(short)) == len(short) else labels
