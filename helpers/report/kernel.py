@@ -52,7 +52,7 @@ def _be_born(connection: str, folder: str, log: str) -> None:
 
 
 def _warm_up() -> None:
-    """What every chapter would otherwise pay for. It loads no ratings, and starts no thread of ours."""
+    """What every chapter would otherwise pay for on first use. It keeps no ratings."""
     os.environ.setdefault("MPLBACKEND", "module://matplotlib_inline.backend_inline")  # as a kernel would
     import ipykernel.kernelapp  # noqa: F401
     import pandas as pd
@@ -66,6 +66,7 @@ def _warm_up() -> None:
         if not module.name.startswith("helpers.report"):
             import_module(module.name)
     cpu_target.target_context.refresh()
+    helpers.load("sample")
     figure = Figure((1, 1), layout="constrained")
     figure.add_subplot().set(xticks=[0], yticks=[])
     figure.savefig(io.StringIO(), format="svg")

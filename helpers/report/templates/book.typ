@@ -86,12 +86,12 @@
 }))
 #let title-block(body) = block(below: 1.5em, { set par(justify: false, leading: 0.45em); body })
 #let remember(body) = block(width: 100%, inset: 12pt, fill: accent.lighten(93%), stroke: (left: 2pt + accent), {
-  set text(11.5pt, hyphenate: false)
+  set text(12pt, hyphenate: false)
   set par(justify: false)
-  set enum(spacing: 0.9em)
+  set enum(spacing: 1.1em)
   body
 })
-#let summary(body) = { set text(10pt); set par(spacing: 0.9em, leading: 0.52em); body }
+#let glossary(body) = block(above: 1.6em, text(10pt, fill: luma(50), body))
 
 // A part has no page of its own: the contents and the head of each of its pages name it.
 #let part(name) = {

@@ -128,7 +128,7 @@ local function numbered(block, kind)
   return between(('<figure id="%s" class="%s">'):format(block.identifier, kind), parts, "</figure>")
 end
 
-local named = pandoc.List({ "cover", "heading-block", "title-block", "facts", "remember", "summary", "contents" })
+local named = pandoc.List({ "cover", "heading-block", "title-block", "facts", "remember", "glossary", "contents" })
 
 local function div(block)
   local kind = block.classes[1] or ""
