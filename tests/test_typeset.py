@@ -16,12 +16,13 @@ from matplotlib.figure import Figure
 from nbconvert.exporters import get_exporter
 from pypdf import PdfReader
 from support import pdf_text
+from tqdm import tqdm
 
 from helpers.present.words import plain
 from helpers.report import typeset
 from helpers.report.chapters import Chapter
 from helpers.report.manuscript import Design, write_manuscript
-from helpers.report.prose import References, as_text, without_bars
+from helpers.report.prose import References, as_text, tidied
 from helpers.report.results import collect
 
 SVG = '<svg xmlns="http://www.w3.org/2000/svg" width="400pt" height="90pt"><text y="20">{}</text></svg>'
@@ -105,9 +106,18 @@ def test_users_text_comes_back_as_typed(text):
     assert as_text(f"**So** {plain(text)} ends") == " ".join(f"So {text} ends".split())
 
 
-def test_plain_text_holds_no_tex_or_bars():
+def test_plain_text_holds_no_tex():
     assert as_text(r"With $\lambda = 3$, [see](#x) *long&#45;tail* `a_b`") == "With λ = 3, see long-tail a_b"
-    assert without_bars("a\r\n\rFit 10%\rFit 90%\r   \rb\n\rFit 5%") == "a\nb\n"
+
+
+def test_progress_bars_and_warnings_leave_nothing():
+    printed = io.StringIO("a\r\n", newline="")
+    printed.seek(3)
+    for _ in tqdm(range(3), file=printed, leave=False, mininterval=0):
+        list(tqdm(range(3), file=printed, leave=False, mininterval=0))
+    outputs = [nbformat.v4.new_output("stream", text=letter) for letter in printed.getvalue() + "b\n"]
+    outputs.insert(5, nbformat.v4.new_output("stream", name="stderr", text="Warning"))
+    assert [output.text for output in tidied(outputs)] == ["a\nb\n"]
 
 
 @pytest.mark.parametrize(("code", "printed"), [("none", ""), ("method", "m"), ("all", "mos")])

@@ -14,7 +14,7 @@ from nbformat import NotebookNode
 
 from helpers.present.words import plain
 from helpers.report.chapters import Chapter, tags
-from helpers.report.prose import References, anchor, without_bars
+from helpers.report.prose import References, anchor, tidied
 from helpers.report.results import noted
 
 TEMPLATES = Path(__file__).parent / "templates"
@@ -93,7 +93,7 @@ class Page:
                 self._markdown(cell, cell is opening)
             elif cell.cell_type == "code":
                 self._code(cell)
-                for output in cell.outputs:
+                for output in tidied(cell.outputs):
                     self._output(output.get("data", {}), output.get("metadata", {}), output)
         self.title = self.name if self.number is None else f"{self.number}\\. {self.name}"
 
@@ -137,8 +137,8 @@ class Page:
             self._add(data["text/latex"])
         elif "text/plain" in data:
             self._add(_fenced(data["text/plain"]))
-        elif output.get("name") == "stdout" and (printed := without_bars(output.text)).strip():
-            self._add(_fenced(printed))
+        elif "text" in output:
+            self._add(_fenced(output.text))
         elif "ename" in output:  # only in a notebook exported from JupyterLab
             self._add(_fenced(f"{output.ename}: {output.evalue}"))
 

@@ -1,10 +1,12 @@
-"""A chapter's Markdown: its references made into links, and its plain text."""
+"""A chapter's words: references made into links, printed text tidied, and Markdown made plain."""
 
 import html
 import re
 from dataclasses import dataclass, field
+from itertools import groupby
 
 import mistune
+from nbformat import NotebookNode
 
 _NUMBER = r"\d+(?![.,]\d|\d)"
 _NOT_PROSE = r"^(?P<fence>```+|~~~+)(?s:.*?)^(?P=fence)|`[^`]+`|\$\$(?s:.*?)\$\$|\$[^$\n]+\$|!?\[[^]]*\]\([^)]*\)|^#.*"
@@ -14,6 +16,8 @@ _REFERENCE = re.compile(
     r"(?!\sof\s[A-Z*_\[])",  # as in "chapter 3 of Bishop"
     re.MULTILINE,
 )
+# A bar is drawn from a carriage return. One within another first goes down some lines, and afterwards back up.
+_BAR = re.compile(r"\n+\r[^\n\x1b]*(?:\x1b\[A)+|\r[^\r\n]*(?=\r(?!\n)|\n+\r[^\n]*\x1b\[A|\Z)|\r")
 
 
 @dataclass
@@ -52,9 +56,16 @@ def anchor(label: str) -> str:
     return re.sub(r"\W", "-", label.lower())
 
 
-def without_bars(printed: str) -> str:
-    """Printed text less its progress bars, each of which is drawn from a carriage return."""
-    return re.sub(r"\r[^\r\n]*(?=\r(?!\n)|\Z)|\r", "", printed)
+def tidied(outputs: list[NotebookNode]) -> list[NotebookNode]:
+    """A cell's outputs, less its progress bars, and its warnings, which quote paths."""
+    kept = []
+    shown = (output for output in outputs if output.get("name") != "stderr")
+    for is_printed, group in groupby(shown, lambda output: output.output_type == "stream"):
+        if not is_printed:
+            kept += list(group)
+        elif (text := _BAR.sub("", "".join(output.text for output in group))).strip():
+            kept.append(NotebookNode(output_type="stream", name="stdout", text=text))
+    return kept
 
 
 def as_text(markdown: str) -> str:

@@ -25,7 +25,7 @@ from tqdm import tqdm
 from helpers.checks import InputError
 from helpers.report.chapters import Chapter, public, tags
 from helpers.report.nursery import KERNEL, Nursery, environment
-from helpers.report.prose import without_bars
+from helpers.report.prose import tidied
 
 NOT_RUN = {"solution", "lab-only"}
 SKIP = "skipped-by-rating-report"
@@ -171,7 +171,7 @@ def _to_run(chapter: Chapter) -> nbformat.NotebookNode:
 
 
 def _to_keep(notebook: nbformat.NotebookNode, chapter: Chapter) -> nbformat.NotebookNode:
-    """Paths can name their owner, so a report that is passed on holds none. Warnings go too, as they quote paths."""
+    """Paths can name their owner, so a report that is passed on holds none."""
     shown = public(chapter.given)
     names = dict.fromkeys(["input_path", "output_path"], chapter.path.name)
     notebook.metadata.papermill = {**notebook.metadata.get("papermill", {}), "parameters": shown, **names}
@@ -181,8 +181,5 @@ def _to_keep(notebook: nbformat.NotebookNode, chapter: Chapter) -> nbformat.Note
         if SKIP in tags(cell):
             cell.metadata.tags.remove(SKIP)
         if cell.cell_type == "code":
-            for output in cell.outputs:
-                if output.output_type == "stream":
-                    output.text = without_bars(output.text) if output.name == "stdout" else ""
-            cell.outputs = [output for output in cell.outputs if output.get("text") != ""]
+            cell.outputs = tidied(cell.outputs)
     return notebook

@@ -114,6 +114,19 @@ local function scrolling(element)
   return pandoc.Div(element, { class = "scrolls", tabindex = "0" })
 end
 
+-- Equations that stand side by side may go one below the other on a narrow screen.
+local function wrapping(maths)
+  local pieces = pandoc.Inlines({})
+  for piece in (maths.text .. "\\qquad"):gmatch("(.-)\\qquad") do
+    local function count(pattern) return select(2, piece:gsub(pattern, "")) end
+    if count("{") ~= count("}") or count("\\left%A") ~= count("\\right%A") or count("\\begin") ~= count("\\end") then
+      return nil
+    end
+    pieces:insert(pandoc.Math(maths.mathtype, piece))
+  end
+  return #pieces > 1 and pandoc.Span(pieces, { class = "equations" }) or nil
+end
+
 -- The manuscript's named blocks --------------------------------------------------------------------------------------
 
 local function numbered(block, kind)
@@ -194,7 +207,10 @@ function Pandoc(document)
     Div = div,
     Span = span,
     Table = is_pdf and fitted or scrolling,
-    Math = function() meta.maths = true end,
+    Math = function(maths)
+      meta.maths = true
+      return not is_pdf and maths.mathtype == "DisplayMath" and wrapping(maths) or nil
+    end,
     -- A link to a place that is not in the document, or to a neighbouring notebook, would lead nowhere.
     Link = function(link)
       if link.target:match("^#") and not targets[link.target] or link.target:match("^[^:]*%.ipynb") then
