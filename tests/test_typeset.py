@@ -132,7 +132,9 @@ def test_which_code_is_printed(tmp_path, code, printed):
 
 def test_the_cover_and_the_summary(tmp_path):
     def chapter(number, *cells, part="Early"):
-        found = shown("", finding=f"Found {number}.", remember={"text": f"Mind {number}.", "rank": -number})
+        found = shown(
+            "", finding=f"Found {number} (95% interval 0 to 9).", remember={"text": f"Mind {number}.", "rank": -number}
+        )
         parameters = cell("seed = 1\ndraws = 30" if number < 3 else "seed = 1", "parameters")
         return notebook(parameters, found, *cells, heading=f"# {number}. Topic {number}", part=part, study="movielens")
 
@@ -151,7 +153,7 @@ def test_the_cover_and_the_summary(tmp_path):
     assert all(part in cover for part in ["Late. 3. Topic 3 · 4. Topic 4", "20. My chapter", "Coats by Someone."])
     assert not re.search("GroupLens|FilmTrust|Two studies", cover)
     assert re.findall(r"Mind (\d)", pdf) == ["4", "3", "2"]
-    assert pdf.index("Mind 2") < pdf.index("Found 1")
+    assert pdf.index("Mind 2") < pdf.index("Found 1.")
     assert "As an omitted chapter and chapter 2 say." in pdf
     assert [part.text for part in page.select("nav .part")] == ["Early", "Late", "More chapters"]
     about = PdfReader(tmp_path / "report.pdf").metadata

@@ -5,6 +5,7 @@ import json
 import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,6 +21,7 @@ from helpers.report.results import noted
 TEMPLATES = Path(__file__).parent / "templates"
 CODE = ["none", "method", "all"]
 PICTURES = {"image/svg+xml": "svg", "image/png": "png", "image/jpeg": "jpg", "image/gif": "gif"}  # the best first
+INTERVAL = re.compile(r" \([^()]*95% interval[^()]*\)")  # the summary leaves these to the chapters
 UNPRINTABLE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
 
 
@@ -59,6 +61,7 @@ def write_manuscript(
         loader=jinja2.FileSystemLoader(TEMPLATES), trim_blocks=True, comment_start_string="<#"
     )
     environment.filters.update(plain=lambda text: plain(text or ""), ranges=_ranges, linked=references.resolve)
+    environment.filters["shortened"] = partial(INTERVAL.sub, "")
     text = environment.get_template("book.md.j2").render(
         design=design,
         pages=pages,
