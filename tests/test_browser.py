@@ -1,11 +1,18 @@
 """A fresh build of the HTML, read in Chromium."""
 
+import json
+import os
 import re
 import shutil
+import subprocess
+import sys
+import time
 
+import nbformat
 import pytest
+from command_support import notebook
 from playwright.sync_api import expect, sync_playwright
-from support import run
+from support import ROOT, pdf_text, run
 
 pytestmark = pytest.mark.browser
 PHONE, DESKTOP = 390, 1400
@@ -137,3 +144,41 @@ def test_all_text_has_contrast_in_both_themes(read, scheme):
         for ground in (paper, tint):
             dark, light = sorted([luminance(ink), ground])
             assert (light + 0.05) / (dark + 0.05) >= 4.5, ink
+
+
+@pytest.fixture
+def lab(tmp_path):
+    """JupyterLab as `make lab` starts it, on one small notebook."""
+    nbformat.write(notebook("x = 1", heading="# A chapter\n\n$\\sqrt{x}$"), tmp_path / "20_mine.ipynb")
+    offline = ["--LabApp.news_url=None", "--LabApp.extension_manager=readonly"]
+    offline.append("--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate")
+    options = ["--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0", *offline]
+    folders = {f"JUPYTER_{name}_DIR": str(tmp_path / name) for name in ["RUNTIME", "CONFIG"]}
+    command = [sys.executable, "-m", "jupyterlab", "--config", str(ROOT / "helpers/report/lab.json"), *options]
+    with subprocess.Popen(command, cwd=tmp_path, env=os.environ | folders, stderr=subprocess.DEVNULL) as process:
+        try:
+            while not list(tmp_path.glob("RUNTIME/jpserver-*-open.html")):
+                assert process.poll() is None
+                time.sleep(0.2)
+            server = json.loads(next(tmp_path.glob("RUNTIME/jpserver-*.json")).read_text("utf-8"))
+            yield f"{server['url']}lab/tree/20_mine.ipynb?token={server['token']}"
+        finally:
+            process.terminate()
+
+
+def test_every_export_in_jupyterlabs_menu_works(browser, lab, tmp_path):
+    page = browser.new_page()
+    page.set_default_timeout(120_000)
+    page.goto(lab)
+    page.locator(".jp-Notebook .jp-CodeCell").wait_for()
+    offered = page.locator(".lm-Menu-item[data-command='notebook:export-to-format']")
+    names = ["Markdown", "Report-html", "Report-pdf", "Executable Script"]
+    for name in names:
+        page.get_by_role("menuitem", name="File", exact=True).click()
+        page.get_by_text("Save and Export Notebook As").click()
+        expect(offered).to_have_text(names, timeout=120_000)
+        with page.expect_download() as download:
+            offered.get_by_text(name).click()
+        download.value.save_as(tmp_path / "saved" / download.value.suggested_filename)
+    assert sorted(path.suffix for path in tmp_path.glob("saved/*"))[:3] == [".html", ".md", ".pdf"]
+    assert "20. A chapter" in pdf_text(tmp_path / "saved/20_mine.pdf")
