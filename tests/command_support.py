@@ -1,12 +1,16 @@
 """Small notebooks, and a folder to run the command in."""
 
 import json
-from contextlib import suppress
+import os
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
 
 import nbformat
 import psutil
 import pytest
-from support import books
+from support import ROOT, books
 
 
 @pytest.fixture
@@ -48,3 +52,20 @@ def is_alive(process):
                 return False
         return True
     return False
+
+
+@contextmanager
+def jupyterlab(folder):
+    """JupyterLab as `make lab` starts it, but offline. Gives the server's description, with its url and token."""
+    options = """--no-browser --allow-root --ip=127.0.0.1 --port=0 --expose-app-in-browser --LabApp.news_url=None
+        --LabApp.extension_manager=readonly --LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"""
+    command = [sys.executable, "-m", "jupyterlab", "--config", ROOT / "helpers/report/lab.json", *options.split()]
+    private = {f"JUPYTER_{name}_DIR": str(folder / name) for name in ["RUNTIME", "CONFIG"]}
+    with subprocess.Popen(command, cwd=folder, env=os.environ | private, stderr=subprocess.DEVNULL) as process:
+        try:
+            while not list(folder.glob("RUNTIME/jpserver-*-open.html")):
+                assert process.poll() is None
+                time.sleep(0.2)
+            yield json.loads(next(folder.glob("RUNTIME/jpserver-*.json")).read_text("utf-8"))
+        finally:
+            process.terminate()

@@ -1,18 +1,13 @@
 """A fresh build of the HTML, read in Chromium."""
 
-import json
-import os
 import re
 import shutil
-import subprocess
-import sys
-import time
 
 import nbformat
 import pytest
-from command_support import notebook
+from command_support import jupyterlab, notebook
 from playwright.sync_api import expect, sync_playwright
-from support import ROOT, pdf_text, run
+from support import pdf_text, run
 
 pytestmark = pytest.mark.browser
 PHONE, DESKTOP = 390, 1400
@@ -148,22 +143,11 @@ def test_all_text_has_contrast_in_both_themes(read, scheme):
 
 @pytest.fixture
 def lab(tmp_path):
-    """JupyterLab as `make lab` starts it, on one small notebook."""
-    nbformat.write(notebook("x = 1", heading="# A chapter\n\n$\\sqrt{x}$"), tmp_path / "20_mine.ipynb")
-    offline = ["--LabApp.news_url=None", "--LabApp.extension_manager=readonly"]
-    offline.append("--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate")
-    options = ["--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0", *offline]
-    folders = {f"JUPYTER_{name}_DIR": str(tmp_path / name) for name in ["RUNTIME", "CONFIG"]}
-    command = [sys.executable, "-m", "jupyterlab", "--config", str(ROOT / "helpers/report/lab.json"), *options]
-    with subprocess.Popen(command, cwd=tmp_path, env=os.environ | folders, stderr=subprocess.DEVNULL) as process:
-        try:
-            while not list(tmp_path.glob("RUNTIME/jpserver-*-open.html")):
-                assert process.poll() is None
-                time.sleep(0.2)
-            server = json.loads(next(tmp_path.glob("RUNTIME/jpserver-*.json")).read_text("utf-8"))
-            yield f"{server['url']}lab/tree/20_mine.ipynb?token={server['token']}"
-        finally:
-            process.terminate()
+    made = notebook("x = 1", heading="# A chapter\n\n$\\sqrt{x}$")
+    made.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
+    nbformat.write(made, tmp_path / "20_mine.ipynb")
+    with jupyterlab(tmp_path) as server:
+        yield f"{server['url']}lab/tree/20_mine.ipynb?token={server['token']}"
 
 
 def test_every_export_in_jupyterlabs_menu_works(browser, lab, tmp_path):

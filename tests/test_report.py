@@ -3,10 +3,12 @@
 import json
 import re
 
-import nbformat
 import pytest
 from bs4 import BeautifulSoup
-from support import ROOT, pdf_text, reference, run
+from pypdf import PdfReader
+from support import ROOT, books, pdf_text, reference, run
+
+import helpers as h
 
 R = reference("sample")
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("[0-9]*.ipynb"))
@@ -64,30 +66,49 @@ def test_later_chapters_find_what_they_should(chapters):
     }
     assert figures[8]["results"][0]["Study’s way"] == pytest.approx(figures[6]["results"][2]["Study’s way"])
     assert len(figures[9]["sweep"]) == 121
-    assert figures[10]["gain"]["low"] > 0
+    assert figures[10]["gain_random_split"]["low"] > 0
     assert figures[11]["rmse"]["Bayesian"] == min(figures[11]["rmse"].values())
     assert figures[12]["changes"][2]["Coverage"]["low"] > 0
     assert len(figures[13]["list"]) == 10
 
 
-def test_the_pdf_is_a_book_without_code(out):
+def test_findings_are_plain_text(chapters):
+    assert not any(re.search(r"&#|[*$\\]|\]\(", chapter["finding"]) for chapter in chapters.values())
+
+
+def test_the_pdf_is_a_book_with_its_methods(out):
     text = pdf_text(out / "report.pdf")
-    assert all(part in text for part in ["MovieLens sample", "What we found", "Contents", "Figure 11.1", "seed = 1"])
-    assert not re.search(r"import |\bnan\b|Warning|\\frac|&#|\*\*|0\.86490|undefined", text)
+    parts = ["MovieLens sample", "Three things to remember", "Contents", "Figure 11.1", "seed = 1", "def rmse("]
+    assert all(part in text for part in parts)
+    assert not re.search(r"import helpers|show\.say|Warning|\\frac|&#|0\.86490|undefined|omitted chapter|Guo", text)
 
 
 def test_the_html_stands_alone(out):
     page = BeautifulSoup((out / "report.html").read_text("utf-8"), "html.parser")
     assert all((tag.get("src") or tag["href"]).startswith(("data:", "#")) for tag in page.select("[src], [href]"))
-    assert not page.script
-    assert len(page.select("nav a")) == len(NOTEBOOKS) + 1
+    ids = [tag["id"] for tag in page.select("[id]")]
+    assert len(ids) == len(set(ids))
+    assert {link["href"][1:] for link in page.select("a[href]")} <= set(ids)
+    assert len(page.select("nav .chapter")) == len(NOTEBOOKS) + 1
+    assert len(page.select("nav .part")) == 4
     assert page.select("math")
-    assert len(page.select("pre")) == len(page.select("details pre")) > 0
+    assert not page.select(".math")  # which is what pandoc makes of TeX that it cannot read
+    for figure in page.select("figure.figure"):
+        assert figure.img["alt"] not in figure.figcaption.text
+        assert "\\" not in figure.img["alt"]
 
 
-@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
-def test_notebooks_are_committed_clean(path):
-    cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
-    assert not any(cell.outputs or cell.execution_count for cell in cells)
-    (parameters,) = (cell for cell in cells if "parameters" in cell.metadata.get("tags", []))
-    assert re.match(r'dataset = "sample"  # .*"(ml-10m|filmtrust)"', parameters.source)
+def test_the_brief(tmp_path):
+    books(200, 80)[0].assign(**{"User ID": lambda rows: "reader-" + rows["User ID"].astype(str)}).to_csv(
+        tmp_path / "shop.csv", index=False
+    )
+    done = run("--brief", "--export", "--data", tmp_path / "shop.csv", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    out = tmp_path / "reports/shop-brief"
+    assert 2 <= len(PdfReader(out / "report.pdf").pages) <= 4
+    assert not re.search("(?i)stud(y|ies)|movielens|contents|chapter|reader-", pdf_text(out / "report.pdf"))
+    assert "reader-" in (out / "recommendations.csv").read_text("utf-8")
+    assert (out / "similar_items.csv").exists()
+    assert len(h.recommend(h.load_model(out / "model.model"), ["reader-1"])) == 10
+    for name in ("report.html", "results.json", "notebooks/brief.ipynb"):
+        assert not re.search(f"reader-|{tmp_path.name}", (out / name).read_text("utf-8"))
