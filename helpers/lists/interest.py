@@ -18,7 +18,7 @@ FEWEST_PATTERNS, MOST_PATTERNS = 64, 256  # more are better, and cost time for e
 MOST_ITEMS = 2**14  # that have patterns; the others are too rarely rated to show any
 PENALTIES = [2, 8, 32, 128]  # the patterns whose squared singular values serve as ridge penalties
 RARE, NEIGHBOURS = 100, 50  # an item with at most so many ratings speaks for so many similar ones
-PANEL, HIDDEN, CANDIDATES = 4096, 0.2, 150  # users who test the clues, the share of their ratings, and items each
+PANEL, HIDDEN, CANDIDATES = 4096, 0.1, 150  # users who test the clues, the share of their ratings, and items each
 SURE = 1.5  # standard errors by which personal clues must beat popularity
 FIRST_GUESS = np.array([0.3, 0, 0.2, 0.2, 0.2, 0.2, 0.1])
 
@@ -26,7 +26,7 @@ FIRST_GUESS = np.array([0.3, 0, 0.2, 0.2, 0.2, 0.2, 0.1])
 class Interest:
     """A weighted sum of clues: popularity, neighbours, and patterns at each penalty.
 
-    Popularity is the share of users who rated the item. Neighbours are its similarities to the rare items that the
+    Popularity is the odds that a user rated the item. Neighbours are its similarities to the rare items that the
     person liked. Patterns are a ridge regression of the who-rated-what matrix X = U S Vᵀ on itself, which gives
     someone who rated the items x the interests x V diag(s² / (s² + penalty)) Vᵀ.
     """
@@ -34,7 +34,7 @@ class Interest:
     def __init__(self, train: Ratings) -> None:
         counts, self.weights = train.by_item.counts, FIRST_GUESS
         self._order = np.argsort(-counts, kind="stable").astype(np.int32)
-        self._popularity = (counts / train.n_users).astype(np.float32)
+        self._popularity = (counts / (train.n_users - counts + 1)).astype(np.float32)
         self._common = min(MOST_ITEMS, train.n_items)
         self._slots = (
             np.argsort(self._order).clip(max=self._common).astype(np.int32)
