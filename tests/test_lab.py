@@ -1,17 +1,13 @@
 """The notebooks in JupyterLab, in Chromium, as a new user meets them."""
 
-import json
-import os
 import shutil
-import subprocess
-import sys
-import time
 
 import nbformat
 import pandas as pd
 import papermill
 import pytest
 from chapter_runs import NOTEBOOKS, tags
+from command_support import jupyterlab
 from playwright.sync_api import expect, sync_playwright
 
 pytestmark = pytest.mark.browser
@@ -25,19 +21,8 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def server(folder):
-    offline = ["--LabApp.news_url=None", "--LabApp.extension_manager=readonly"]
-    offline.append("--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate")
-    options = ["--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0", "--expose-app-in-browser", *offline]
-    folders = {f"JUPYTER_{name}_DIR": str(folder / name) for name in ["RUNTIME", "CONFIG"]}
-    command = [sys.executable, "-m", "jupyterlab", *options]
-    with subprocess.Popen(command, cwd=folder, env=os.environ | folders, stderr=subprocess.DEVNULL) as process:
-        try:
-            while not list(folder.glob("RUNTIME/jpserver-*-open.html")):
-                assert process.poll() is None
-                time.sleep(0.2)
-            yield json.loads(next(folder.glob("RUNTIME/jpserver-*.json")).read_text("utf-8"))
-        finally:
-            process.terminate()
+    with jupyterlab(folder) as started:
+        yield started
 
 
 @pytest.fixture

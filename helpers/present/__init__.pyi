@@ -11,6 +11,7 @@ from .figures import figure as figure
 from .figures import label_points as label_points
 from .figures import log_axis as log_axis
 from .figures import plot_intervals as plot_intervals
+from .opening import at_most as at_most
 from .opening import begin as begin
 from .outputs import agree as agree
 from .outputs import enough as enough

@@ -7,6 +7,7 @@ from helpers.checks import InputError
 from helpers.data.known import known_as
 from helpers.data.ratings import Ratings
 from helpers.present import parameters
+from helpers.present.outputs import say
 from helpers.present.words import called, count
 from helpers.reading.load import Source, load
 
@@ -28,6 +29,14 @@ def begin(dataset: Source, *options: Any, **named: Any) -> Ratings:
     line = "*The data is {}: {} by {} of {}.*".format(called(ratings), *sizes)
     display({"text/markdown": line}, raw=True, metadata={"data": describe(ratings)})
     return ratings
+
+
+def at_most(ratings: Ratings, users: int, seed: int) -> Ratings:
+    """All the ratings or, with a line that says so, those of so many users drawn at random."""
+    some = ratings.sample_users(users / ratings.n_users, seed)
+    kept = f"{count(some.n_users, 'user')}, drawn at random, with {count(len(some), 'rating')}"
+    say(f"*To keep it quick, this chapter uses {kept}.*", when=some is not ratings)
+    return some
 
 
 def load_for_report(dataset: Source, *options: Any, **named: Any) -> Ratings:
