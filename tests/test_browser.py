@@ -156,7 +156,7 @@ def test_every_export_in_jupyterlabs_menu_works(browser, lab, tmp_path):
     page.goto(lab)
     page.locator(".jp-Notebook .jp-CodeCell").wait_for()
     offered = page.locator(".lm-Menu-item[data-command='notebook:export-to-format']")
-    names = ["Markdown", "Report-html", "Report-pdf", "Executable Script"]
+    names = ["Markdown", "Report_html", "Report_pdf", "Executable Script"]
     for name in names:
         page.get_by_role("menuitem", name="File", exact=True).click()
         page.get_by_text("Save and Export Notebook As").click()

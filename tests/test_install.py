@@ -22,5 +22,5 @@ def test_the_wheel_works_in_a_clean_environment(tmp_path):
     assert (tmp_path / "reports/sample/report.pdf").read_bytes().startswith(b"%PDF")
     call("env/bin/rating-report", "--copy-notebooks", "notebooks")
     assert len(list(tmp_path.glob("notebooks/*.ipynb"))) == 16
-    call("env/bin/jupyter", "nbconvert", "--to", "report-pdf", "reports/sample/notebooks/01_naive_baseline.ipynb")
+    call("env/bin/jupyter", "nbconvert", "--to", "report_pdf", "reports/sample/notebooks/01_naive_baseline.ipynb")
     call("env/bin/rating-report", "--brief", "--export")

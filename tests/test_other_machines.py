@@ -212,5 +212,5 @@ def test_make_lab_offers_only_exports_that_work():
     from traitlets.config import Config
 
     config = Config(json.loads((ROOT / "helpers/report/lab.json").read_text("utf-8")))
-    offered = {"custom", "markdown", "notebook", "python", "script", "report-html", "report-pdf"}
+    offered = {"custom", "markdown", "notebook", "python", "script", "report_html", "report_pdf"}
     assert set(get_export_names(config)) == offered

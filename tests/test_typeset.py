@@ -217,10 +217,10 @@ def test_pictures_that_a_notebook_links_or_attaches(tmp_path):
 def test_nbconvert_exports_one_notebook(tmp_path):
     figure = shown(SVG.format("drawn"), "image/svg+xml", caption="Seen in chapter 3.")
     nbformat.write(notebook("x = 1", figure, shown(rf"$\sqrt{{x}}$ costs {plain('$5 <b>')}")), tmp_path / "07_a.ipynb")
-    pdf, resources = get_exporter("report-pdf")().from_filename(str(tmp_path / "07_a.ipynb"))
+    pdf, resources = get_exporter("report_pdf")().from_filename(str(tmp_path / "07_a.ipynb"))
     Path(tmp_path, f"a{resources['output_extension']}").write_bytes(pdf)
     text = pdf_text(tmp_path / "a.pdf")
     assert all(part in text for part in ["7. My chapter", "x = 1", "Figure 7.1. Seen in chapter 3.", "costs $5 <b>"])
-    html, resources = get_exporter("report-html")().from_filename(str(tmp_path / "07_a.ipynb"))
+    html, resources = get_exporter("report_html")().from_filename(str(tmp_path / "07_a.ipynb"))
     assert resources["output_extension"] == ".html"
     assert "costs $5 <b>" in BeautifulSoup(html, "html.parser").main.text

@@ -21,6 +21,7 @@ from helpers.report.prose import References
 from helpers.report.results import collect
 from helpers.report.runner import Runner
 
+MOST_AT_ONCE = min(THREADS + (THREADS > 1), 6)  # one to spare, as a kernel idles while it starts and stops
 RATINGS_AT_ONCE = 60_000_000  # over all running chapters, which keeps their memory to a few gigabytes
 EXPORTS = ["recommendations.csv", "similar_items.csv", "predictions.csv", "model.model"]
 
@@ -53,7 +54,7 @@ def build(
                 chapters[0].given["export"] = str(made / "export")
             inputs = reuse.inputs(chapters, contents)
             largest = max((data["ratings"] for data in checked.values()), default=1)
-            runner = Runner(made / "notebooks", max(1, min(THREADS, 4, RATINGS_AT_ONCE // largest)), nursery)
+            runner = Runner(made / "notebooks", max(1, min(MOST_AT_ONCE, RATINGS_AT_ONCE // largest)), nursery)
             notebooks = _run(chapters, runner, out, inputs, {} if fresh else publish.last_results(out))
             steady = dict(inputs.items() & reuse.inputs(chapters, contents).items())  # not edited during the run
             results = collect(chapters, notebooks, checked, steady, references)

@@ -1,4 +1,4 @@
-"""One notebook, set as the report sets it: for `jupyter nbconvert --to report-pdf` and JupyterLab's menu."""
+"""One notebook, set as the report sets it: for `jupyter nbconvert --to report_pdf` and JupyterLab's menu."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
