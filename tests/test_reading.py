@@ -168,6 +168,9 @@ def test_the_encoding_is_stated_and_can_be_given(write):
     file = write("user,item,rating,title\n1,1,3,Брат\n".encode("cp866"))
     assert h.load(file, encoding="cp866").titles[1] == "Брат"
     assert "mine.csv was read as cp866." in h.load(file, encoding="cp866").how_read
+    for wrong in ("utf-8", "utf-16"):
+        with pytest.raises(InputError, match=f"not text in {wrong}"):
+            h.load(file, encoding=wrong)
     for wrong in ("klingon", "hex", 7):
         with pytest.raises(InputError, match="no text encoding"):
             h.load(file, encoding=wrong)

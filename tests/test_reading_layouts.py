@@ -282,6 +282,8 @@ def test_matrices(write, name):
 
 
 def test_matrices_as_frames():
+    with pytest.raises(InputError, match="Leave out --wide"):
+        h.load(TRUE, wide=True)
     for matrix in (
         MATRIX,
         MATRIX.rename_axis(None),

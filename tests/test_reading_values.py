@@ -61,6 +61,8 @@ def test_real_scales_and_their_slices_are_taken(name):
         ("ten", 0, 0.03),
         ("stars", 9, 0.05),
         ("stars", 45, 0),
+        ("halves", 7.5, 0),
+        ("stars", 0, 0.08),
         ("ten", -99, 0.1),
     ],
 )

@@ -1,5 +1,6 @@
 """What the cells of a column mean: ids or ratings. Most work is done once for each distinct value."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
 
@@ -75,12 +76,18 @@ def as_floats(column: pa.ChunkedArray) -> np.ndarray | None:
     """A new array of the column's numbers, if that is all it holds."""
     if pa.types.is_temporal(column.type):
         return None
-    numbers, start = np.empty(len(column)), 0
     with suppress(pa.ArrowException):
-        for part in column.chunks:
-            numbers[start : (start := start + len(part))] = part.cast(pa.float64(), safe=False).to_numpy(False)
+        numbers = converted(column, lambda part: part.cast(pa.float64(), safe=False).to_numpy(False))
         return None if np.isinf(numbers).any() else numbers
     return None
+
+
+def converted(column: pa.ChunkedArray, convert: Callable[[pa.Array], np.ndarray]) -> np.ndarray:
+    """Part by part, so that a big column is never held twice."""
+    numbers, start = np.empty(len(column)), 0
+    for part in column.chunks:
+        numbers[start : (start := start + len(part))] = convert(part)
+    return numbers
 
 
 def read_ratings(table: Table, at: int) -> np.ndarray:

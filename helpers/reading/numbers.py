@@ -1,11 +1,14 @@
-"""The short way through text that holds only plain numbers, as the biggest files of ratings do."""
+"""Short ways through big files, which hold little but plain numbers and dates."""
+
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from helpers.fast.compute import compiled
 
-TYPES = [np.int32, np.int64, np.float64]
+TYPES = [pa.int32(), pa.int64(), pa.float64()]
 TENS = 10.0 ** np.arange(16)
 ZERO, NINE, POINT, MINUS, RETURN, NEWLINE = b"09.-\r\n"
 
@@ -20,7 +23,27 @@ def plain_numbers(block: bytes, delimiter: str, width: int) -> pa.Table:
     rows = _scan(np.frombuffer(block, np.uint8), ord(delimiter[0]), len(delimiter) == 2, cells, types)
     if rows < 0:
         raise NotPlain
-    return pa.table({str(at): cells[at, :rows].astype(TYPES[types[at]]) for at in range(width)})
+    return pa.table({str(at): cells[at, :rows].astype(TYPES[types[at]].to_pandas_dtype()) for at in range(width)})
+
+
+def narrowed(texts: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Plain integers and ISO dates in their own types, which take a third of the room. Other text stays."""
+    for kind in (pa.int32(), pa.int64(), pa.date32(), pa.timestamp("s")):
+        with suppress(pa.ArrowInvalid):
+            texts[:1].cast(kind)  # fails sooner
+            typed = texts.cast(kind)
+            if pa.types.is_timestamp(kind) or pc.all(pc.equal(typed.cast(pa.string()), texts)).as_py():
+                return typed
+    return texts
+
+
+def joined(parts: list[pa.ChunkedArray]) -> pa.ChunkedArray:
+    """A column from its blocks, as text if only some were narrowed."""
+    kinds = {part.type for part in parts}
+    if len(kinds) > 1:
+        kinds = {max(kinds, key=TYPES.index) if kinds <= set(TYPES) else pa.string()}
+    (kind,) = kinds
+    return pa.chunked_array([chunk for part in parts for chunk in part.cast(kind).chunks], kind)
 
 
 @compiled

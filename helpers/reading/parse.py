@@ -46,13 +46,28 @@ def parse(table: Table, options: Options) -> Ratings:
     if not kept.any():
         raise InputError(f"{source}: no rating lies within the scale. They run from {_span(ratings.values)}.")
     if not kept.all():
-        ratings = ratings.take(kept).compact()
+        ratings = _keep(ratings, kept).compact()
     outside, repeats = int(np.count_nonzero(rated)) - len(ratings), _repeats(ratings)
     if repeats.any():
-        ratings = ratings.take(~repeats)
+        ratings = _keep(ratings, ~repeats)
     return replace(
         ratings, blanks_left_out=blanks, outside_left_out=outside, repeats_left_out=int(np.count_nonzero(repeats))
     )
+
+
+def _keep(ratings: Ratings, rows: np.ndarray) -> Ratings:
+    """`ratings.take(rows)` in place, as a second copy of 100 million ratings is too much."""
+    names = [name for name in ("values", "times", "user_codes", "item_codes") if getattr(ratings, name) is not None]
+    return replace(ratings, **dict(zip(names, in_parallel(lambda name: _packed(getattr(ratings, name), rows), names))))
+
+
+@compiled
+def _packed(column: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    size = 0
+    for row in range(len(column)):
+        column[size] = column[row]
+        size += rows[row]
+    return column[:size]
 
 
 def _span(values: np.ndarray) -> str:

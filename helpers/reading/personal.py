@@ -62,13 +62,14 @@ def match_personal(personal: Personal, ratings: Ratings) -> tuple[dict[Any, floa
     rows, ids = personal.rows, ratings.item_ids
     values = rows["rating"] if personal.scale is None else np.interp(rows["rating"], personal.scale, ratings.scale)
     by_id = locate(ids, rows["item"].astype("str").fillna(""))
-    if ids.dtype.kind == "i" and rows["title"].isna().all() and rows["item"].dtype.kind != "i":
+    numbered = rows["item"].dtype.kind == "i"
+    if ids.dtype.kind == "i" and rows["title"].isna().all() and not numbered:
         by_id[:] = -1  # a column of titles, where "1917" is not item 1917
     years, untitled = ratings.items["year"].to_numpy(float, na_value=np.nan), ratings.items["title"].isna().to_numpy()
     matched, lacking = {}, []
     for code, item, title, year, value in zip(by_id, rows["item"], rows["title"], rows["year"].astype(float), values):
         typed = str(item) if pd.isna(title) else title
-        found = [] if pd.isna(title) and rows["item"].dtype.kind == "i" else _titled(ratings, typed, year)
+        found = [] if pd.isna(title) and numbered else _titled(ratings, typed, year)
         # An id counts unless the title shows that it comes from other data.
         if code < 0 or not (pd.isna(title) or untitled[code] or code in found):
             gaps = np.nan_to_num(np.abs(years[found] - year), nan=1)  # sources often differ by a year

@@ -59,38 +59,37 @@ def _without_an_end(levels: np.ndarray, counts: np.ndarray, is_part: bool) -> sl
         ):
             body, odd = levels[kept], levels[out]
             span, stepped = body[-1] - body[0], len(body) <= min(MOST_STEPS, counts.sum() / 2)
-            if group > 3 and counts[out].sum() > 0.02 * counts.sum():
-                continue
-            if (odd > 0).all() and (odd[0] < body[0] or (odd[-1] <= 5 and body[-1] > 1)):
-                continue  # no code is a small positive number
             nines = set(f"{abs(odd[0]):g}") == {"9"}
-            if not (stepped or nines or (body[-1] <= 100 and not (odd % 1).any())):
-                continue  # the long tail of hours or counts
-            if gap > 4 * span and (len(body) > 2 or abs(odd).min() >= 9 * abs(body).max()):
-                return kept
-            if is_part or len(body) < 3 or (odd % 1).any() or levels[0] == -levels[-1]:
+            many = group > 3 and counts[out].sum() > 0.02 * counts.sum()
+            small = odd[0] > 0 and (odd[0] < body[0] or (odd[-1] <= 5 and body[-1] > 1))  # as no code is
+            long_tail = not (stepped or nines or (body[-1] <= 100 and not (odd % 1).any()))  # as hours have
+            if many or small or long_tail:
                 continue
-            even = len(body) > 3 and np.ptp(gaps[kept][: len(body) - 1]) < 1e-6
-            skips_a_step = stepped and even and gap > 1.5 * span / (len(body) - 1) and counts[edge] >= 10
-            far = gap > span and (stepped or odd[0] == 0 or nines)
-            tail = body[0] == 0 and counts[out].sum() < counts[edge] < counts[kept][1] / 2
-            negative = odd[-1] < 0 <= body[0] and body[-1] > -2 * odd[0] and not tail
-            if negative or ((skips_a_step or far) and counts.sum() >= 30):
-                return kept
+            if gap > 4 * span and (len(body) > 2 or abs(odd).min() >= 9 * abs(body).max()):
+                return kept  # 999 among stars
+            if is_part or len(body) < 3 or levels[0] == -levels[-1]:
+                continue
+            tapers = body[0] == 0 and counts[out].sum() < counts[edge] < counts[kept][1] / 2
+            if odd[-1] < 0 <= body[0] and body[-1] > -2 * odd[0] and not (tapers or (odd % 1).any()):
+                return kept  # -1 below a scale that is otherwise positive
+            even = stepped and len(body) > 3 and np.ptp(np.diff(body)) < 1e-6
+            skips_a_step = even and gap > 1.5 * span / (len(body) - 1) and counts[edge] >= 10
+            if counts.sum() >= 30 and (skips_a_step or (gap > span and (stepped or odd[0] == 0 or nines))):
+                return kept  # 9 above a scale of 1 to 7
     return None
 
 
 def _zeros_are_blanks(
     levels: np.ndarray, counts: np.ndarray, values: np.ndarray, sides: tuple[np.ndarray, ...]
 ) -> bool:
-    """Whether zeros tower over the next ratings up, or stand well above them without behaving as low ratings do."""
+    """Whether zeros tower over the next ratings up, or outnumber them without behaving as low ratings do."""
     if len(levels) < 4 or levels[0] != 0 or counts[0] < 15:
         return False
     step = levels[-1] / 10 if len(levels) > MOST_STEPS else max(np.diff(levels).min(), levels[-1] / 10)
     first, second = (counts[(levels > at * step) & (levels <= (at + 1.001) * step)].sum() + 1 for at in (0, 1.001))
     falling = first > second > counts[levels > levels[-1] - step].sum()  # as counts do, all the way from zero
     expected = (first + 2 * np.sqrt(first)) * (first / second if falling else 1)
-    if not 2 < (spike := counts[0] / expected) < 8:
+    if not 1 < (spike := counts[0] / expected) < 8:
         return bool(spike >= 8)
     # A real zero comes from a harsh user or goes to a poor item, at least as much as any low rating does.
     known = (values >= 0) & (values <= levels[-1])
@@ -102,6 +101,6 @@ def _zeros_are_blanks(
         others = group_counts(codes[rated], size)[codes] - rated
         company = company + (group_sums(codes, centred, size)[codes] - centred) / (others + 3)
     zero, low, high = (np.asarray(company)[rows] for rows in (~rated, centred < 0, centred > 0))
-    if high.mean() - low.mean() < 5 * np.std(company) * np.sqrt(1 / len(low) + 1 / len(high)):
-        return bool(spike > 4 or (counts.argmax() == 0 and counts.sum() >= 200))  # users and items tell nothing here
-    return bool(zero.mean() > low.mean())
+    if high.mean() - low.mean() < 5 * np.std(company) * np.sqrt(1 / len(low) + 1 / len(high)):  # nothing to go by
+        return bool(spike > 4 or (spike > 2 and counts.argmax() == 0 and counts.sum() >= 200))
+    return bool(zero.mean() > low.mean() + 2 * np.std(company) / np.sqrt(len(zero)))

@@ -18,7 +18,7 @@ import pyarrow.csv
 from helpers.checks import InputError
 from helpers.fast.compute import THREADS, in_parallel
 from helpers.reading.header import NUMBER, Hints, find_header
-from helpers.reading.numbers import NotPlain, plain_numbers
+from helpers.reading.numbers import NotPlain, joined, narrowed, plain_numbers
 from helpers.reading.tables import Table
 
 HEAD = 2**19  # bytes that decide the layout
@@ -34,17 +34,18 @@ def read_text(source: str, text: Iterable[bytes], hints: Hints, delimiter: str |
         raise InputError(f"{source}: the file is empty. Pass one with a row for each rating.")
     by_film = hints.least == 3 and re.match(rb"\d+:\r?\n\d+,\d", first) is not None
     mark = "," if by_film else delimiter or _delimiter(lines[:60], hints.least)
+    large = len(first) >= SMALLEST_SCANNED
     aligned = mark == " " and any(re.search(r"  |\t|^ | $", line) for line in lines)
 
     def tidy() -> Iterator[bytes]:
         return _with_films(text) if by_film else map(_single_spaced, text) if aligned else iter(text)
 
     try:
-        table = _table(source, tidy, hints, mark, quoted=mark != "::", large=len(first) >= SMALLEST_SCANNED)
+        table = _table(source, tidy, hints, mark, quoted=mark != "::", large=large)
     except InputError:
         if mark != "\t":
             raise
-        table = _table(source, tidy, hints, mark, quoted=False, large=False)  # IMDb and Amazon quote nothing
+        table = _table(source, tidy, hints, mark, quoted=False, large=large)  # IMDb and Amazon quote nothing
     return replace(table, names=["user", "rating", "date"][: len(table.names) - 1] + ["film"]) if by_film else table
 
 
@@ -87,7 +88,7 @@ def _table(
 
     def strings(block: bytes) -> pa.Table:
         block = block.replace(b"::", UNIT.encode()) if mark == "::" else block
-        return pyarrow.csv.read_csv(
+        table = pyarrow.csv.read_csv(
             pa.BufferReader(block or b"\n"),
             pyarrow.csv.ReadOptions(column_names=keys, use_threads=False, block_size=min(len(block) + 1, 2**30)),
             pyarrow.csv.ParseOptions(
@@ -98,6 +99,7 @@ def _table(
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string()), check_utf8=False),
         )
+        return pa.table(dict(zip(keys, map(narrowed, table.columns)))) if large and not hints.long_rows else table
 
     @cache
     def written() -> pa.Table:
@@ -136,7 +138,8 @@ def _gathered(parse: Callable[[bytes], pa.Table], blocks: Iterator[bytes]) -> pa
         in_parallel(work, range(THREADS))
     finally:
         failed.set()  # on Ctrl-C
-    return pa.concat_tables([parts[at] for at in sorted(parts)], promote_options="permissive")
+    tables = [parts[at] for at in sorted(parts)]
+    return pa.table({name: joined([table[name] for table in tables]) for name in tables[0].column_names})
 
 
 def _delimiter(lines: list[str], least: int) -> str:
@@ -202,7 +205,9 @@ def _refuse_swallowed_rows(table: Table, delimiter: str) -> None:
     row_like = "|".join([rf"\n({field}{mark}){{{spare}}}", *halves])
     number_field = rf"[\n{mark}]{NUMBER}([\r\n{mark}]|$)"
     for column in map(table.column, range(len(table.names))):
-        if any(b"\n" in (chunk.buffers()[2] or pa.py_buffer(b"")).to_pybytes() for chunk in column.chunks):
+        if column.type == pa.string() and any(
+            b"\n" in (chunk.buffers()[2] or pa.py_buffer(b"")).to_pybytes() for chunk in column.chunks
+        ):
             swallowed = pc.and_(*(pc.match_substring_regex(column, pattern) for pattern in (row_like, number_field)))
             if (row := pc.index(swallowed, True).as_py()) >= 0:
                 raise table.error(row, "a quote opens and does not close on its row. Mend that line.")

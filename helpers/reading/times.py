@@ -37,8 +37,9 @@ def _from_dates(column: pa.ChunkedArray) -> np.ndarray | None:
     """Typed dates, and text that is all in ISO 8601."""
     for unit in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
         with suppress(pa.ArrowException):
-            parts = (part.cast(unit, safe=False).cast(pa.int64()).to_numpy(False) / 1e6 for part in column.chunks)
-            return np.concatenate([[], *parts])
+            return cells.converted(
+                column, lambda part: part.cast(unit, safe=False).cast(pa.int64()).to_numpy(False) / 1e6
+            )  # noqa: B023
     return None
 
 

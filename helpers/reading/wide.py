@@ -10,12 +10,15 @@ import pyarrow as pa
 from helpers.checks import InputError
 from helpers.reading import cells
 from helpers.reading.columns import USUAL_NAMES, find_roles, simplified
+from helpers.reading.roles import NEEDED
 from helpers.reading.tables import Table
 
 
 def lengthen(table: Table, named: Mapping[str, str]) -> Table:
     """A matrix whose corner names items, as "movie" does, has a row for each item instead."""
     names, corner = table.names, simplified(table.names[0])
+    if all(any(simplified(name) in " ".join(USUAL_NAMES[role]).split() for name in names[:6]) for role in NEEDED):
+        raise InputError(f"{table.source}: it has a row for each rating already. Leave out --wide (wide=True).")
     parts = [part for at in range(len(names)) for part in table.column(at).cast(pa.string()).chunks]
     codes, written = cells.distinct(pa.chunked_array(parts, pa.string()))
     codes, lowered = codes.reshape(len(names), -1), written.str.lower()
