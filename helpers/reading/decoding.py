@@ -30,7 +30,7 @@ class Text:
     def _decoded(self, file: File, block: bytes, encoding: str) -> str:
         text = block.decode(encoding, "stray")
         lost_its_lines = b"\n" in block[:-2] and "\n" not in text[:-1] and not is_utf16(block)
-        if "\0" in text[:4] or lost_its_lines or (self.given and not _mostly(block, encoding, spare=3)):
+        if "\0" in text[:4] or lost_its_lines or (self.given and not _mostly(block, encoding, spare=1)):
             raise InputError(f"{file}: this is not text in {encoding}. Save it as CSV, or check --encoding.")
         return text
 
