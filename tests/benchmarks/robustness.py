@@ -1,5 +1,13 @@
+"""The factor models beside joint shrunken effects, on every data set and every kind of split.
+
+    python -m benchmarks.robustness [NAME ...]      from tests/
+
+A gain is the effects' RMSE less the model's. It has a * if it is beyond chance, and a ! if it is a loss beyond chance.
+"""
+
+import sys
+import warnings
 import zipfile
-from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -8,9 +16,11 @@ from benchmarks import shapes
 from support import real
 
 import helpers as h
+from helpers.models.pairs import StrangerWarning
 
-ARCHIVES = ["ml-latest-small", "ml-100k", "ml-1m", "filmtrust", "ciaodvd", "book-crossing"]
+ARCHIVES = ["ml-latest-small", "ml-100k", "ml-1m", "ml-10m", "filmtrust", "ciaodvd", "book-crossing"]
 REAL = ["sample", *ARCHIVES, "ml-1m thinned", "douban", "coat", "InstEval"]
+MOST_LISTS = 2000
 
 
 def published_frames(name):
@@ -20,6 +30,16 @@ def published_frames(name):
             return [pd.read_csv(archive.open(f"douban/{part}.csv")) for part in ("train", "test")]
         matrices = [np.loadtxt(archive.open(f"coat/{part}.ascii")) for part in ("train", "test")]
     return [pd.DataFrame({"user": m.nonzero()[0], "item": m.nonzero()[1], "rating": m[m > 0]}) for m in matrices]
+
+
+def published(name):
+    """The split on which others have published a figure. That of 1M is not public, so it is a random tenth."""
+    if name in ("douban", "coat"):
+        return tuple(map(h.load, published_frames(name)))
+    ratings = h.load(h.load(real(name)).to_frame()[["user", "item", "rating"]])
+    if name == "ml-1m":
+        return h.split(ratings, 0.1)
+    return ratings.take(np.arange(20_000, len(ratings))), ratings.take(np.arange(20_000))
 
 
 def load(name, seed=1):
@@ -35,23 +55,50 @@ def load(name, seed=1):
     return h.load(real(name))
 
 
-def splits(ratings, seed=1) -> Iterator[tuple]:
+def splits(ratings, seed=1):
     """At random, at a date, and with a tenth of the users, or of the items, held out whole."""
     yield "random", *h.split(ratings, seed=seed)
     if ratings.times is not None:
         yield "date", *h.split_by_time(ratings)
     rng = np.random.default_rng(seed)
     for name, codes in (("users", ratings.user_codes), ("items", ratings.item_codes)):
-        is_test = (rng.permutation(codes.max() + 1) % 10 == 0)[codes]
+        is_test = np.isin(codes, rng.permutation(np.unique(codes))[::10])
         yield name, ratings.take(~is_test), ratings.take(is_test)
 
 
-def published(name):
-    """The split on which others have published a figure. That of 1M is not public, so it is a random tenth."""
-    if name in ("douban", "coat"):
-        return tuple(map(h.load, published_frames(name)))
-    ratings = h.load(real(name))
-    ratings = h.load(ratings.to_frame()[["user", "item", "rating"]])
-    if name == "ml-1m":
-        return h.split(ratings, 0.1)
-    return ratings.take(np.arange(20_000, len(ratings))), ratings.take(np.arange(20_000))
+def inside(model, test):
+    """Whether each rating is within its 90% interval."""
+    with warnings.catch_warnings(action="ignore", category=StrangerWarning):
+        return test["rating"].between(*model.interval(test))
+
+
+def list_quality(model, test):
+    """The nDCG of the default lists and of the most popular items, user by user, for those on both sides."""
+    users = test.user_ids[(model.train.counts[0] > 0) & (test.counts[0] > 0)]
+    users = users[:: 1 + len(users) // MOST_LISTS]
+    lists = (h.recommend(model, users, by=by) for by in ("blend", "popularity"))
+    return [h.evaluate_lists(each, model.train, test, per_user=True)["ndcg"] for each in lists]
+
+
+def marked(gain):
+    return f"{gain.value:+.4f}{['', ' *', ' !'][gain.sign]}"
+
+
+def rows(name):
+    for split, train, test in splits(load(name)):
+        effects = h.evaluate(h.Biases(method="joint").fit(train), test)
+        tuned, sgd, bayes = (model.fit(train) for model in (h.Effects(["item", "user"]), h.SgdMF(), h.BayesianMF()))
+        row = {"data": name, "split": split, "effects": f"{effects}"}
+        for label, model in {"tuned effects": tuned, "SgdMF": sgd, "BayesianMF": bayes}.items():
+            row[label] = marked(h.compare(h.evaluate(model, test), effects))
+        row |= {"inside 90%": f"{inside(bayes, test).mean():.1%}", "popular nDCG": "", "default lists": ""}
+        if split in ("random", "date"):  # a newcomer has no list, and a new item is on none
+            default, popular = list_quality(sgd, test)
+            row |= {"popular nDCG": f"{popular.mean():.4f}", "default lists": marked(h.compare(default, popular))}
+        yield row
+
+
+if __name__ == "__main__":
+    for at, row in enumerate(row for name in sys.argv[1:] or [*REAL, *shapes.SHAPES] for row in rows(name)):
+        for cells in [row, ["---"] * len(row)] * (at == 0) + [row.values()]:
+            print("|", " | ".join(cells), "|", flush=True)
