@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
-from benchmarks import accuracy
+from benchmarks import accuracy, robustness
+
+import helpers as h
 
 pytestmark = pytest.mark.real_data
 
@@ -12,6 +14,20 @@ def test_bayesian_mf_on_small_data(name, most):
     found = accuracy.small_data(name)
     assert found["rmse"] <= most
     assert all(0.88 <= found[users] <= 0.92 for users in ["inside, light users", "inside, heavy users"])
+
+
+@pytest.mark.parametrize(
+    ("name", "most"), [("ml-100k", 0.8793), ("ml-1m", 0.8168), ("douban", 0.7142), ("coat", 0.9995)]
+)
+def test_bayesian_mf_on_the_published_splits(name, most):
+    train, test = robustness.published(name)
+    assert h.evaluate(h.BayesianMF().fit(train), test).rmse <= most
+
+
+@pytest.mark.parametrize("name", ["ml-100k", "ciaodvd", "ml-1m thinned"])
+def test_no_split_leaves_a_factor_model_behind_the_effects(name):
+    for row in robustness.rows(name):
+        assert "!" not in row["SgdMF"] + row["BayesianMF"] + row["inside 90%"], row
 
 
 def test_the_full_effects_model_on_1m():

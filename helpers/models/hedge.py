@@ -28,11 +28,12 @@ class Hedge:
     """
 
     def __init__(self, train: Ratings, held: np.ndarray, predicted: np.ndarray, odds: float) -> None:
-        self.trust, self._shift, self._plain = 1.0, 0.0, None
+        self.trust, self._shift, self._plain, self.plain_error = 1.0, 0.0, None, 0.0
+        self.quick = Biases().fit(train)._parts()
         pairs, actual = Pairs(train.user_codes[held], train.item_codes[held]), train.values[held]
         if len(actual) < 2 or not train.sd:
             return
-        quick = Biases().fit(train)._predict(pairs)
+        quick = self.quick.predict(pairs)
         if np.square(predicted - actual).sum() < CLEAR_LEAD * np.square(quick - actual).sum():
             return
         effects = _effects(train.take(~held))
@@ -43,6 +44,7 @@ class Hedge:
         belief *= (squares.min() / squares) ** (len(actual) / 2) if squares.min() else 1
         if (trust := float(belief @ SHARES / belief.sum())) < NEARLY_ALL:
             self.trust, self._shift, self._plain = trust, -trust * extra.mean(), effects
+            self.plain_error = squares[0] / len(actual)
 
     def learn_held(self, train: Ratings) -> None:
         self._plain = self._plain and _effects(train)

@@ -9,7 +9,7 @@ from helpers.fast.threads import serial_blas
 from helpers.models.pairs import Pairs, pairs_of
 from helpers.models.parts import Parts, pad
 
-KNOWN = -1, -2
+KNOWN, PLAIN_SHARE = (-1, -2), 0.4
 MOST_ROWS, MOST_CODES = 1_000_000, 8_000
 HALF_KNOWN = 5  # a row with this many ratings counts for half
 RARITY = 20  # how far a side's share of lone ratings draws its newcomer toward the rarely rated
@@ -42,21 +42,26 @@ def with_newcomers(parts: Parts, train: Ratings, trust: float) -> Parts:
     return Parts(parts.mean + float(new[0][0] + new[1][0] + new[0][1:] @ new[1][1:]), *effects, *factors)
 
 
-def with_habits(parts: Parts, train: Ratings) -> Parts:
+def with_habits(parts: Parts, train: Ratings, plain: Parts, trust: float) -> Parts:
     """A user's next unknown item is likely to be like those that they chose before, and an item's next user likewise.
 
-    Each effect takes that in, and two more factors take it out again where both sides are known. `KNOWN` names the
-    factor on each side that is one for whoever has ratings.
+    Each effect takes that in, and is drawn toward the `plain` one, which rests on fewer assumptions. Two more factors
+    undo both where both sides are known. `KNOWN` names the factor on each side that is one for whoever has ratings.
     """
-    some = pairs_of(train, train[:: 1 + len(train) // MOST_ROWS])
+    some, share = pairs_of(train, train[:: 1 + len(train) // MOST_ROWS]), trust * PLAIN_SHARE
     whole, *hidden = (parts.predict(pairs) for pairs in hiding(some)[:3])
-    users, items = map(_shrunken_means, some[:2], (whole - hidden[1], whole - hidden[0]), train.grid)
+    habits = map(_shrunken_means, some[:2], (whole - hidden[1], whole - hidden[0]), train.grid)
+    users, items = (
+        (habit + share * (theirs - own - habit)) * (counts > 0)
+        for habit, own, theirs, counts in zip(habits, parts[1:3], plain[1:3], train.counts)
+    )
+    shift, known = share * (plain.mean - parts.mean), [counts > 0 for counts in train.counts]
     return Parts(
-        parts.mean,
+        parts.mean + shift,
         parts.user_effects + users,
         parts.item_effects + items,
-        np.hstack([parts.user_factors, np.column_stack([-users, train.counts[0] > 0])], dtype=np.float32),
-        np.hstack([parts.item_factors, np.column_stack([train.counts[1] > 0, -items])], dtype=np.float32),
+        np.hstack([parts.user_factors, np.column_stack([-users - shift * known[0], known[0]])], dtype=np.float32),
+        np.hstack([parts.item_factors, np.column_stack([known[1], -items])], dtype=np.float32),
     )
 
 

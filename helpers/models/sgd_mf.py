@@ -39,8 +39,9 @@ class SgdMF(Model):
     For each rating in turn, with error e: p += rate * (e q - shrink * p), and q likewise. A row with n ratings has
     shrink = penalty + a constant / n, so thin rows are held back more. The rate falls in a straight line over
     `epochs`. A slice of the training ratings is held aside; if it stops improving, training cools down and ends early.
-    The slice is then learned too. `penalty` and `epochs` follow the size of the data unless given, and ratings are
-    standardised, so any scale will do. After Koren, Bell and Volinsky (2009); in parallel after Gemulla et al. (2011).
+    The slice also sets `trust`, the model's share of each prediction, the rest coming from shrunken effects, and is
+    then learned too. `penalty` and `epochs` follow the size of the data unless given, and ratings are standardised, so
+    any scale will do. After Koren, Bell and Volinsky (2009); in parallel after Gemulla et al. (2011).
 
     >>> h.evaluate(h.SgdMF().fit(train), test).rmse < 0.88
     True
@@ -52,7 +53,7 @@ class SgdMF(Model):
     epochs: int | None = None
     seed: int = 1
     history: list[float] = field(init=False)  # the RMSE on the slice after each epoch
-    trust: float = field(init=False)  # its share of each prediction; the rest is from shrunken effects
+    trust: float = field(init=False)
 
     def _check(self) -> None:
         checks.whole("rank", self.rank, 1)

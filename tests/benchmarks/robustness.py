@@ -3,6 +3,7 @@
     python -m benchmarks.robustness [NAME ...]      from tests/
 
 A gain is the effects' RMSE less the model's. It has a * if it is beyond chance, and a ! if it is a loss beyond chance.
+The share inside the 90% intervals has a ! if it is outside 88 to 92% beyond chance.
 """
 
 import sys
@@ -16,6 +17,7 @@ from benchmarks import shapes
 from support import real
 
 import helpers as h
+from helpers.evaluation.bootstrap import bootstrap
 from helpers.models.pairs import StrangerWarning
 
 ARCHIVES = ["ml-latest-small", "ml-100k", "ml-1m", "ml-10m", "filmtrust", "ciaodvd", "book-crossing"]
@@ -84,6 +86,12 @@ def marked(gain):
     return f"{gain.value:+.4f}{['', ' *', ' !'][gain.sign]}"
 
 
+def coverage(model, test):
+    held = inside(model, test).to_numpy(float)
+    share = bootstrap(test.user_codes, held, held, lambda own, _: own, seed=1)
+    return f"{share.value:.1%}" + " !" * (share.high < 0.88 or share.low > 0.92)
+
+
 def rows(name):
     for split, train, test in splits(load(name)):
         effects = h.evaluate(h.Biases(method="joint").fit(train), test)
@@ -91,7 +99,7 @@ def rows(name):
         row = {"data": name, "split": split, "effects": f"{effects}"}
         for label, model in {"tuned effects": tuned, "SgdMF": sgd, "BayesianMF": bayes}.items():
             row[label] = marked(h.compare(h.evaluate(model, test), effects))
-        row |= {"inside 90%": f"{inside(bayes, test).mean():.1%}", "popular nDCG": "", "default lists": ""}
+        row |= {"inside 90%": coverage(bayes, test), "popular nDCG": "", "default lists": ""}
         if split in ("random", "date"):  # a newcomer has no list, and a new item is on none
             default, popular = list_quality(sgd, test)
             row |= {"popular nDCG": f"{popular.mean():.4f}", "default lists": marked(h.compare(default, popular))}

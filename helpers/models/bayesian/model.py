@@ -26,6 +26,7 @@ from helpers.models.pairs import Pairs, ask, pairs_of, strangers
 from helpers.models.parts import pad
 from helpers.models.timed import TimedModel
 
+FUTURE_REACH = 1.05  # tastes and users drift, which no ratings held out at random can show
 SIDES = "user", "item"
 MOST_HELD, HELD_DRAWS = 10_000, 0.4  # ratings, and the share of the averaged draws that are made without them
 # From this many ratings up: rank, features, draws. A rank 2 below a multiple of 8 wastes no part of a tile.
@@ -43,8 +44,9 @@ class BayesianMF(TimedModel):
     are sampled too, so nothing needs tuning; `rank`, `features` and `draws` only trade time for accuracy, and by
     default follow the size of the data.
 
-    Predictions are the mean over draws, held as factors of at most max(64, 2 * rank + 2) columns. Beyond those, only
-    `KEPT_DRAWS` copies of the item side are stored, so memory does not grow with `draws`.
+    Predictions are the mean over draws, held as factors of at most max(64, 2 * rank + 2) columns, so memory does not
+    grow with `draws`. The early draws leave out a few ratings. Those set the width of the intervals and `trust`, the
+    model's share of each prediction; the rest comes from shrunken effects.
 
     >>> low, high = h.BayesianMF(rank=6, draws=20).fit(train).interval(1, "Toy Story", level=0.9)
     >>> bool(low < 3 < high)
@@ -58,7 +60,7 @@ class BayesianMF(TimedModel):
     times: bool = True
     own_noise: bool = True
     seed: int = 1
-    trust: float = field(init=False)  # its share of each prediction; the rest is from shrunken effects
+    trust: float = field(init=False)
 
     def _check(self) -> None:
         for name, least in {"rank": 1, "features": 0, "draws": 1}.items():
@@ -116,15 +118,19 @@ class BayesianMF(TimedModel):
             effect.layers = []
 
     def _summarise(self, posterior: Posterior, hedge: Hedge, train: Ratings) -> None:
-        parts = with_habits(with_newcomers(hedge.mix(posterior.parts()), train, hedge.trust), train)
-        self.trust, (self._noise, unsteadiness) = hedge.trust, posterior.noise()
-        self._unsteadiness = [_or_else(each, counts, 1) for each, counts in zip(unsteadiness, train.counts)]
+        trust, (noise, unsteadiness) = hedge.trust, posterior.noise()
+        parts = with_habits(with_newcomers(hedge.mix(posterior.parts()), train, trust), train, hedge.quick, trust)
+        self.trust, self._noise = trust, trust * noise + (1 - trust) * hedge.plain_error
+        # Some is always kept: intervals that were all alike could only hold a whole step of the scale more or less.
+        self._unsteadiness = [
+            _or_else(1 + (0.3 + 0.7 * trust) * (each - 1), counts, 1)
+            for each, counts in zip(unsteadiness, train.counts)
+        ]
         # To the usual doubt, a newcomer adds all that sets the others apart.
-        some = pairs_of(train, train[:: 1 + len(train) // MOST_HELD])
-        self._doubt = []
+        some, self._doubt = pairs_of(train, train[:: 1 + len(train) // MOST_HELD]), []
         for doubt, counts, hidden in zip(posterior.doubts(), train.counts, hiding(some)[1:]):
             apart = np.square(parts.predict(some) - parts.predict(hidden)).mean()
-            self._doubt.append(_or_else(doubt, counts, np.average(doubt, weights=counts) + apart))
+            self._doubt.append(_or_else(trust * doubt, counts, trust * np.average(doubt, weights=counts) + apart))
         vars(self).update(parts._asdict())
         vars(self).pop("_newcomers", None)
         self._adopt(posterior.time_effects(hedge.trust), train)
@@ -132,8 +138,7 @@ class BayesianMF(TimedModel):
     def _calibrate(self, train: Ratings, pairs: Pairs, actual: np.ndarray) -> None:
         """Measure how far held-out ratings miss: as they are, and as if the user, the item or both were new."""
         fitted = copy.copy(self)._finish(train)
-        misses = (fitted._misses(hidden, actual) for hidden in hiding(pairs))
-        self._reach = np.array([measure_reach(each) for each in misses])
+        self._reach = np.array([measure_reach(fitted._misses(hidden, actual)) for hidden in hiding(pairs)])
 
     def interval(
         self, users: Any, items: Any = None, times: Any = None, level: float = 0.9
@@ -142,6 +147,8 @@ class BayesianMF(TimedModel):
         pairs, scale = ask(self.train, users, items, times), self.train.scale
         new_user, new_item = strangers(self.train, pairs)
         reach = np.array([reach_at(level, each) for each in self._reach])[new_user + 2 * new_item]
+        if pairs.times is not None and self.train.times is not None:
+            reach[pairs.times > np.fmax.reduce(self.train.times)] *= FUTURE_REACH
         centres, reach = self._predict(pairs).clip(*scale), reach * np.sqrt(self._variance(pairs))
         return (centres - reach).clip(*scale), (centres + reach).clip(*scale)
 

@@ -8,15 +8,19 @@ from helpers import checks
 
 LEVELS = np.array([0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.98])
 NORMAL_REACH = np.array([NormalDist().inv_cdf(0.5 + level / 2) for level in LEVELS])
-NORMAL_WORTH = 120  # held-out ratings
 
 
 def measure_reach(misses: np.ndarray) -> np.ndarray:
-    """For each of `LEVELS`, how many standard deviations hold that share of these misses. With few, it is normal."""
+    """For each of `LEVELS`, how many standard deviations hold that share of these misses.
+
+    It leaves the normal distribution's figure only as far as the misses show that to be wrong.
+    """
     if not len(misses):
         return NORMAL_REACH
-    found = np.quantile(np.abs(misses), LEVELS) * (LEVELS > 0)
-    return found + (NORMAL_REACH - found) * NORMAL_WORTH**2 / (NORMAL_WORTH**2 + len(misses) ** 2)
+    misses, levels, normal = np.abs(misses), LEVELS[1:], NORMAL_REACH[1:]
+    surprise = ((misses[:, None] <= normal).mean(axis=0) - levels) ** 2 * len(misses) / (levels * (1 - levels))
+    reach = normal + surprise**2 / (surprise**2 + 4) * (np.quantile(misses, levels) - normal)
+    return np.maximum.accumulate(np.append(0, reach))
 
 
 def reach_at(level: float, reach: np.ndarray = NORMAL_REACH) -> float:
