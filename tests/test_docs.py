@@ -12,6 +12,8 @@ import zipfile
 import pytest
 from support import ROOT, books
 
+from helpers.reading.named import COAT
+
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -40,8 +42,11 @@ def folder(tmp_path, serve):
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
         archive.writestr("ratings.csv", ratings.to_csv(index=False))
-    for name in ["ml-10m", "ml-1m", "filmtrust"]:
+    for name in ["ml-10m", "ml-1m", "filmtrust", "ciaodvd"]:
         (tmp_path / f"{name}.zip").write_bytes(packed.getvalue())
+    with zipfile.ZipFile(tmp_path / "coat.zip", "w") as archive:
+        for name in COAT:
+            archive.writestr(name, "1 2 3\n4 5 1\n")
     download = serve(packed.getvalue()).address, f"md5:{hashlib.md5(packed.getvalue()).hexdigest()}"
     (tmp_path / "site").mkdir()
     (tmp_path / "site/sitecustomize.py").write_text(
@@ -77,7 +82,7 @@ def test_commands(command, folder):
     elif "course" in words and "--copy-notebooks" not in words:
         succeeds(["rating-report", "--copy-notebooks", "course"], folder)
     elif not {"--chapters", "--copy-notebooks", "--brief"} & set(words):
-        words += ["--chapters", "1,6,10"]
+        words += ["--chapters", "1,6,10,12,15" if "reports/full" in words else "1,6,10"]
     succeeds(words, folder)
 
 
