@@ -179,6 +179,8 @@ def test_naming_by_position_keeps_the_times(write):
     assert_same(h.load(file, columns="user=2,item=1,rating=3"))
     assert_same(h.load(file, columns="user=2,item=1"))
     assert_same(h.load(file, columns="user=2,item=1,rating=3,timestamp="), NONE)
+    foreign = write(csv(TRUE.set_axis(["wer", "was", "note", "wann"], axis=1)))
+    assert_same(h.load(foreign, columns="user=1,item=2,rating=3"))
     more = write(csv(TRUE.assign(review=np.arange(len(TRUE)) + 30_000, timestamp=DAYS), header=False))
     assert_same(h.load(more, columns="user=1,item=2,rating=3"))
 

@@ -1,5 +1,6 @@
 """Which columns of a table hold the user, the item, the rating and the time, by their names or else their values."""
 
+import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 
 from helpers.checks import InputError
 from helpers.reading import cells
-from helpers.reading.columns import HOW_TO_NAME, find_roles, simplified
+from helpers.reading.columns import HOW_TO_NAME, KEY, find_roles, simplified
 from helpers.reading.header import without_numbering
 from helpers.reading.tables import Table
 
@@ -33,6 +34,15 @@ def rating_roles(table: Table, named: Mapping[str, str]) -> dict[str, int]:
         raise InputError(
             f"{table.source}: cannot tell which column is the {missing} among {header}. {HOW_TO_NAME} {OR_WIDE}"
         )
+    if (
+        len(names) == 4
+        and len(spare) == 1
+        and set(named) >= set(NEEDED)
+        and "timestamp" not in {*named, *roles}
+        and not re.fullmatch(KEY, spare[0])
+    ):
+        (at,) = set(range(4)) - set(roles.values())  # all that is left, whatever it is called
+        roles |= {"timestamp": at} if names[at] and _like_times(cells.sampled(table, at), sure=True) else {}
     return roles
 
 
@@ -69,7 +79,7 @@ def _like_times(texts: pd.Index, sure: bool) -> bool:
     numbers = cells.numbers_in(texts)
     short = (abs(numbers - 200_000) < 10_000) | (abs(numbers - 40_000) < 10_000) | (numbers >= 1e7)
     plain = (numbers > 6e8) | (abs(numbers - 20e6) < 1e6) | texts.str.contains(r"\d[-/.]\d+[-/.]\d|[a-z]{3}.*\d{4}$")
-    return bool((plain if sure else plain | short).mean() > 0.5)
+    return bool((plain if sure else plain | short).sum() * 2 > len(texts))
 
 
 def _better_ratings(texts: pd.Index, ratings: pd.Index) -> bool:

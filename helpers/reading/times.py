@@ -1,6 +1,7 @@
 """A column of times, however they are written, as seconds since 1970."""
 
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -35,11 +36,13 @@ def read_times(table: Table, at: int, date_order: str | None) -> np.ndarray:
 
 def _from_dates(column: pa.ChunkedArray) -> np.ndarray | None:
     """Typed dates, and text that is all in ISO 8601."""
-    for unit in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
+
+    def seconds(kind: pa.DataType, part: pa.Array) -> np.ndarray:
+        return part.cast(kind, safe=False).cast(pa.int64()).to_numpy(False) / 1e6
+
+    for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
         with suppress(pa.ArrowException):
-            return cells.converted(
-                column, lambda part: part.cast(unit, safe=False).cast(pa.int64()).to_numpy(False) / 1e6
-            )  # noqa: B023
+            return cells.converted(column, partial(seconds, kind))
     return None
 
 
