@@ -5,8 +5,8 @@ import warnings
 import numpy as np
 import pandas as pd
 from benchmarks import accuracy, robustness
+from benchmarks.stopwatch import figures, timed
 from scipy.linalg import inv
-from stopwatch import figures, timed
 
 import helpers as h
 

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 from benchmarks import accuracy, list_quality, made_up
-from stopwatch import figures, timed
+from benchmarks.stopwatch import figures, timed
 from support import planted, real
 
 import helpers as h

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
-from stopwatch import figures, timed
+from benchmarks.stopwatch import figures, timed
 
 SEARCHES = {
     "libmf": {"penalty": [0.025, 0.035, 0.05, 0.08], "rate": [0.05, 0.1]},
