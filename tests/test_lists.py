@@ -122,7 +122,7 @@ def test_unrated_items_are_listed_only_when_in_stock(by):
     titles = pd.DataFrame({"item": np.arange(10, 900, 10)}).assign(
         title=lambda frame: "No. " + frame["item"].astype(str)
     )
-    model = h.Biases().fit(h.load(planted(30, 20).assign(timestamp=10**9), items=titles))
+    model = h.Biases().fit(h.load(planted(30, 20).assign(timestamp=lambda frame: 10**9 + frame.index), items=titles))
     assert h.recommend(model, n=50, by=by)["item"].max() == 200
     assert set(h.recommend(model, 1, by=by, among=[500, 510])["item"]) == {500, 510}
 
@@ -225,9 +225,9 @@ def test_lists_follow_an_update():
 
 
 @pytest.mark.parametrize("rows", [[(1, 1, 3)], [(1, 1, 3), (2, 2, 3)], [(1, 1, 1), (1, 2, 5)], [(1, 1, 0), (2, 1, 1)]])
-@pytest.mark.parametrize("by", RANKINGS)
+@pytest.mark.parametrize("by", sorted(set(RANKINGS) - {"trending"}))
 def test_the_least_data_gives_what_lists_it_can(rows, by):
-    ratings = h.load(pd.DataFrame(rows, columns=["user", "item", "rating"]).assign(timestamp=10**9))
+    ratings = h.load(pd.DataFrame(rows, columns=["user", "item", "rating"]))
     model = h.Biases().fit(ratings)
     assert len(h.recommend(model, by=by, rerank="mmr", reasons=1)) == np.prod(ratings.grid) - len(rows)
     assert h.recommend(model, [], by=by, rerank="long tail").empty

@@ -73,9 +73,9 @@ class Interest:
         return np.column_stack([popularity, popularity * np.diff(history.seen.indptr)[who], *patterns, near])
 
     def owed_to(self, listed: np.ndarray, liked: np.ndarray) -> np.ndarray:
-        """How much each of the `liked` items, a column each, adds to the interest in each of the `listed`."""
-        patterns = self._basis[self._slots[listed]] * self._filter() @ self._basis[self._slots[liked]].T
-        return patterns + self.weights[-1] * self._neighbours[liked[None, :], listed[:, None]].toarray()
+        """For each pair, how much the liked item adds to the interest in the listed one."""
+        patterns = _dots(self._basis * self._filter(), self._basis, self._slots[listed], self._slots[liked])
+        return patterns + self.weights[-1] * self._neighbours[liked, listed] if len(listed) else patterns
 
     def _filter(self) -> np.ndarray:
         return (self.weights[2:-1] @ self._filters).astype(np.float32)

@@ -6,7 +6,7 @@ from scipy.sparse import csr_array, vstack
 from helpers.data.ratings import Ratings
 from helpers.fast.compute import blocks, compiled, group_order, in_parallel
 from helpers.lists.history import is_liked
-from helpers.lists.top_n import keep_best
+from helpers.lists.top_n import Lists, keep_best
 
 SHRINKAGE = 10  # added to each item's variance, so that two people's coincidence is not a perfect match
 KEPT_COUNTS = 2**24  # re-ranking asks about the best-liked items again and again, and they are the slowest to count
@@ -31,7 +31,7 @@ class Likeness:
 
     def nearest(self, items: np.ndarray, n: int, offered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each item, the n others on offer that are most like it, and how like. A short row is padded with -1."""
-        found, values = np.full((len(items), n), -1, np.int32), np.zeros((len(items), n))
+        found, values = Lists.empty(len(items), n, 0.0)
         in_parallel(
             lambda rows: _nearest(items[rows], offered, self._sides, self._margins, found[rows], values[rows]),
             _shares(len(items)),
@@ -75,7 +75,7 @@ def _count(item: int, sides: tuple, both: np.ndarray, met: np.ndarray) -> int:
             met[size] = other
             size += np.uint64(both[other] == 0)
             both[other] += 1
-    return size
+    return int(np.int64(size))
 
 
 @compiled
@@ -115,7 +115,7 @@ def _between(
             if is_kept and ready[slots[item]]:
                 size, counts = 0, counted[slots[item]]
             else:
-                size, counts = np.int64(_count(item, sides, both, met)), both
+                size, counts = _count(item, sides, both, met), both
                 if is_kept:
                     counted[slots[item]], ready[slots[item]] = both, True
         for place, other in enumerate(others[row]):

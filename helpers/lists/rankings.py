@@ -73,13 +73,20 @@ def ranking(train: Ratings, predictor: Predictor, by: str, offered: np.ndarray) 
 
 def predictions(parts: Parts, offered: np.ndarray) -> Callable[[np.ndarray], Scorer]:
     """What scores the users with these codes by their predicted ratings."""
-    reach = lengths(parts.user_factors[:: 1 + len(parts.user_factors) // 1000]).mean()
-    promise, items = parts.item_effects + reach * lengths(parts.item_factors), np.flatnonzero(offered)
-    order = items[np.argsort(-promise[items], kind="stable")].astype(np.int32)
-    products = Products(order, parts.item_effects, parts.item_factors, np.arange(len(offered)))
-    return lambda codes: products.scorer(
-        parts.user_factors[codes] * (codes >= 0)[:, None], parts.mean + parts.user_effects[codes] * (codes >= 0)
-    )
+    # What most users' factors share is moved into the items' effects, and the reverse, which leaves less to bound.
+    sides = parts.user_factors, parts.item_factors
+    user_centre, item_centre = (np.median(side[:: 1 + len(side) // 1000], axis=0) for side in sides)
+    vectors, items = parts.item_factors - item_centre, np.flatnonzero(offered)
+    effects = parts.item_effects + vectors @ user_centre
+    usual = float(np.quantile(lengths(parts.user_factors[:: 1 + len(sides[0]) // 1000] - user_centre), 0.9))
+    order = items[np.argsort(-(effects + usual * lengths(vectors))[items], kind="stable")].astype(np.int32)
+    products = Products(order, effects, vectors, np.arange(len(offered)), usual)
+
+    def scorer(codes: np.ndarray) -> Scorer:
+        factors, own = parts.user_factors[codes] * (codes >= 0)[:, None], parts.user_effects[codes] * (codes >= 0)
+        return products.scorer(factors - user_centre, parts.mean + own + factors @ item_centre)
+
+    return scorer
 
 
 def _liking_curve(train: Ratings) -> tuple[float, float]:

@@ -2,23 +2,25 @@
 
 import warnings
 from collections.abc import Mapping
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from helpers import checks
 from helpers.checks import InputError
 from helpers.data.ids import as_index, locate
 from helpers.data.ratings import Ratings
-from helpers.fast.compute import blocks, progress, serial_blas
+from helpers.fast.compute import blocks, in_parallel, progress, serial_blas
 from helpers.lists import rerank as reranking
 from helpers.lists.asking import as_table, find_items, on_offer, who_rated_what
 from helpers.lists.history import history, history_of
 from helpers.lists.interest import tuned_interest
 from helpers.lists.memory import once
 from helpers.lists.rankings import Audience, Ranking, ranking
-from helpers.lists.top_n import Lists
+from helpers.lists.top_n import Lists, insert_best
 from helpers.models.any_model import call_predict, is_ours
 from helpers.models.base import Model
 from helpers.models.bayesian.model import central_interval
@@ -77,11 +79,8 @@ def recommend(
         table["score"] = worth[items >= 0]
     if checks.whole("reasons", reasons):
         rows, starts = train.by_user.rows_of(codes)
-        table["because"] = [
-            titles
-            for listed, own in zip(items, np.split(rows, starts[1:-1]))
-            for titles in _reasons(train, listed[listed >= 0], train.item_codes[own], train.values[own], reasons)
-        ]
+        rated = csr_array((train.values[rows], train.item_codes[rows], starts), (len(ids), train.grid[1]))
+        table["because"] = _reasons(train, items, rated, reasons)
     return table
 
 
@@ -118,8 +117,9 @@ def recommend_new(
     if (twice := pd.Index(rated).duplicated()).any():
         raise InputError(f"{train.titles.iloc[rated[twice][0]]!r} is rated twice. Keep one of the two.")
     person, name = NewUser(model.priors_for(rated), rated, values), pd.Index([str(sorted(rated))])
+    starts = np.array([0, len(rated)], np.int32)
     parts = Parts(0, np.zeros(1), person.predictions, np.zeros((1, 0)), np.zeros((train.grid[1], 0)))
-    audience = Audience(name, np.zeros(1, np.int32), history(train, rated, values, np.array([0, len(rated)], np.int32)))
+    audience = Audience(name, np.zeros(1, np.int32), history(train, rated, values, starts))
     items = _choose(train, ranking(train, parts, by, on_offer(train, among)), audience, n, rerank, strength).items
     table, items = as_table(train, name, items).drop(columns="user"), items[items >= 0]
     table["predicted_rating"] = person.predictions[items].clip(*train.scale)
@@ -127,7 +127,7 @@ def recommend_new(
         person.predictions[items], person.variances(items), level, train.scale
     )
     if checks.whole("reasons", reasons):
-        table["because"] = _reasons(train, items, rated, values, reasons)
+        table["because"] = _reasons(train, items[None], csr_array((values, rated, starts), (1, train.grid[1])), reasons)
     return table
 
 
@@ -161,12 +161,20 @@ def _in_groups(
     return Lists(*(np.concatenate(part)[places] for part in zip(*lists)))
 
 
-def _reasons(train: Ratings, listed: np.ndarray, rated: np.ndarray, values: np.ndarray, count: int) -> list[list[str]]:
+def _reasons(train: Ratings, lists: np.ndarray, rated: csr_array, count: int) -> list[list[str]]:
     """Interest in an item is a sum over the rated items. Of those the person liked, these add the most to it."""
     # Someone severe may like what they rate below the mean, but not what they put in the lower half of the scale.
-    own_bar = max(values.mean() if len(rated) else 0, np.mean(train.scale) + 1e-6 * train.sd)
-    liked = rated[values >= min(own_bar, train.mean) - 1e-9 * train.sd]
-    if not len(liked) or not len(listed):
-        return [[] for _ in listed]
-    owed, titles = once(tuned_interest, train).owed_to(listed, liked), train.titles.array.take(liked).tolist()
-    return [[titles[at] for at in np.argsort(-shares, kind="stable")[:count] if shares[at] > 0] for shares in owed]
+    counts = np.diff(rated.indptr)
+    bars = np.maximum(rated.sum(axis=1) / counts.clip(1), np.mean(train.scale) + 1e-6 * train.sd)
+    is_liked = rated.data >= np.repeat(bars.clip(max=train.mean) - 1e-9 * train.sd, counts)
+    liked = csr_array((is_liked, rated.indices, rated.indptr), rated.shape)
+    who, listed, interest = np.nonzero(lists >= 0)[0], lists[lists >= 0], once(tuned_interest, train)
+    best = Lists.empty(len(who), min(count, max(1, counts.max(initial=0))), 0.0)
+
+    def explain(rows: slice) -> None:
+        entries, items = liked[who[rows]].nonzero()
+        insert_best(entries + rows.start, items, interest.owed_to(listed[rows][entries], items), *best)
+
+    in_parallel(explain, blocks(len(who), 2**14), "Reasons")
+    titles = iter(train.titles.array.take(best.items[best.items >= 0]).tolist())
+    return [list(islice(titles, size)) for size in (best.items >= 0).sum(axis=1).tolist()]

@@ -1,7 +1,7 @@
 """The best unseen items for many people. Each person's search ends when no item that is left could make their list."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -18,28 +18,37 @@ class Lists(NamedTuple):
     items: np.ndarray
     scores: np.ndarray
 
+    @classmethod
+    def empty(cls, rows: int, n: int, bar: float = -np.inf) -> "Lists":
+        """Only a score above `bar` can enter them."""
+        return cls(np.full((rows, n), -1, np.int32), np.full((rows, n), bar))
+
 
 class Scorer(NamedTuple):
     """People are given as positions among those who want lists, and items as codes."""
 
     order: np.ndarray  # the items on offer, the most promising first
     table: Callable[[np.ndarray, np.ndarray], np.ndarray]  # these people's scores for all these items
-    ceiling: Callable[[np.ndarray, int], np.ndarray] | None = None  # of their scores, from this place in the order on
+    ceiling: Callable[[np.ndarray, int], Any] = lambda who, start: np.inf  # of their scores, from this place on
     favourites: Callable[[slice], csr_array] | None = None  # scores that replace the table's, and know no ceiling
 
 
 class Products:
     """Scores of the form: the person's offset + the item's effect + their vector · its vector.
 
-    An item's vector is the row of `vectors` that `slots` names.
+    An item's vector is the row of `vectors` that `slots` names. The ceiling is tightest for people whose vectors
+    have the `usual` length.
     """
 
-    def __init__(self, order: np.ndarray, effects: np.ndarray, vectors: np.ndarray, slots: np.ndarray) -> None:
+    def __init__(
+        self, order: np.ndarray, effects: np.ndarray, vectors: np.ndarray, slots: np.ndarray, usual: float = 0
+    ) -> None:
         self._order, self._effects, self._vectors, self._slots = order, effects, vectors, slots
-        self._most = [np.maximum.accumulate(each[order[::-1]])[::-1] for each in (effects, lengths(vectors)[slots])]
+        self._usual, sizes = usual, lengths(vectors)[slots]
+        self._most = [np.maximum.accumulate(each[order[::-1]])[::-1] for each in (effects + usual * sizes, sizes)]
 
     def scorer(self, people: np.ndarray, offsets: np.ndarray | None = None) -> Scorer:
-        reach = 1.0001 * lengths(people)  # with room for rounding
+        reach = (1.0001 * lengths(people) - self._usual).clip(0)  # with room for rounding
         offsets = np.zeros(len(people), people.dtype) if offsets is None else offsets.astype(people.dtype)
 
         def table(who: np.ndarray, items: np.ndarray) -> np.ndarray:
@@ -65,14 +74,14 @@ def top_n(
     Scores are multiplied by the `weight`, from 0 to 1, of each pair. It is asked only about pairs that have a chance.
     """
     order, n = scorer.order, max(1, min(n, len(scorer.order)))
-    lists = Lists(np.full((seen.shape[0], n), -1, np.int32), np.full((seen.shape[0], n), -np.inf))
+    lists = Lists.empty(seen.shape[0], n)
     places = np.full(seen.shape[1], -1, np.int32)
     places[order] = np.arange(len(order))
 
     def consider(who: np.ndarray, items: np.ndarray, scores: np.ndarray) -> None:
         if len(who):
             weighted = scores if weight is None else np.maximum(scores, FLOOR) * weight(who, items)
-            _insert(who, items, weighted, *lists)
+            insert_best(who, items, weighted, *lists)
 
     def search(rows: slice) -> None:
         who, done, start = np.arange(rows.start, rows.stop), seen[rows], 0
@@ -86,9 +95,8 @@ def top_n(
             bars = lists.scores[who, -1]
             if weight:
                 bars[bars <= FLOOR] = -np.inf
-            if scorer.ceiling:
-                hopeful = scorer.ceiling(who, start) > bars
-                who, bars = who[hopeful], bars[hopeful]
+            hopeful = scorer.ceiling(who, start) > bars
+            who, bars = who[hopeful], bars[hopeful]
             if not len(who):
                 break
             items = order[start : start + min(max(start, 32), CELLS // len(who))]
@@ -131,7 +139,9 @@ def _any_reach(scores: np.ndarray, bar: float) -> bool:
 
 
 @compiled
-def _insert(who: np.ndarray, items: np.ndarray, scores: np.ndarray, best: np.ndarray, best_scores: np.ndarray) -> None:
+def insert_best(
+    who: np.ndarray, items: np.ndarray, scores: np.ndarray, best: np.ndarray, best_scores: np.ndarray
+) -> None:
     for at in range(len(who)):
         if scores[at] >= best_scores[who[at], -1]:
             keep_best(best[who[at]], best_scores[who[at]], items[at], scores[at])

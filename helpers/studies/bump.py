@@ -13,7 +13,7 @@ from helpers import checks
 from helpers.data.ids import as_index, locate
 from helpers.data.ratings import Ratings
 from helpers.evaluation.scores import Score, evaluate
-from helpers.fast.compute import blocks, compiled, in_parallel
+from helpers.fast.compute import blocks, compiled, in_parallel, serial_blas
 from helpers.lists.asking import as_table
 from helpers.lists.history import history_of
 from helpers.lists.rankings import predictions
@@ -72,6 +72,7 @@ class Bump:
         errors = self.apply(before.errors + test.values, test.user_codes, test.item_codes) - test.values
         return replace(before, errors=errors)
 
+    @serial_blas()
     def lists(self, users: pd.Index, n: int, bumped: bool = True) -> pd.DataFrame:
         """These users' top n by clipped prediction, with or without the bump."""
         train = self.model.train
