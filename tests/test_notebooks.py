@@ -8,6 +8,7 @@ import sys
 from functools import cache
 
 import numpy as np
+import pandas as pd
 import papermill
 import pytest
 from chapter_runs import CHAPTERS, NOTEBOOKS, Run, cells_of, tags
@@ -103,3 +104,12 @@ def test_the_simulation_does_not_depend_on_the_number_of_threads():
         command = [sys.executable, "-c", script]
         printed.add(subprocess.check_output(command, cwd=ROOT / "tests", env=os.environ | limits))
     assert len(printed) == 1
+
+
+def test_the_svd_finds_every_copy_of_a_repeated_singular_value():
+    rng = np.random.default_rng(1)
+    frame = pd.DataFrame({"user": rng.integers(190, size=450), "item": rng.integers(2000, size=450)})
+    twins = pd.DataFrame({"user": 1000 + np.arange(40) // 8, "item": 5000 + np.arange(40), "rating": [1, 1, 5, 5] * 10})
+    assert all(
+        Run("06", pd.concat([frame.assign(rating=rng.choice([4, 5], 450)), twins]), test_share=0.01).noted("agrees")
+    )

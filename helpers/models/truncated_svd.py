@@ -11,6 +11,8 @@ from helpers.fast.threads import serial_blas
 from helpers.models.archive import Reader
 from helpers.models.residual import ResidualModel
 
+DENSE_CELLS = 100_000  # few ratings often repeat a singular value, and the sparse method can miss a copy
+
 
 class TruncatedSVD(ResidualModel):
     """rating = baseline + the best rank-k approximation of the residual matrix, with zeros for the missing ratings
@@ -28,11 +30,11 @@ class TruncatedSVD(ResidualModel):
         with serial_blas():
             if not residuals.any():
                 left, values, right = np.zeros((train.grid[0], 1)), np.zeros(1), np.zeros((1, train.grid[1]))
-            elif self.rank >= side:  # the factors are then as large as the matrix anyway
+            elif self.rank >= side or np.prod(train.grid, dtype=float) <= DENSE_CELLS:
                 left, values, right = np.linalg.svd(matrix.toarray(), full_matrices=False)
             else:
                 left, values, right = svds(matrix, self.rank, tol=1e-5, rng=0)  # eigenvalues to 1e-10
-        order = np.argsort(-values, kind="stable")
+        order = np.argsort(-values, kind="stable")[: self.rank]
         self.singular_values = values[order]
         return left[:, order] * values[order], right[order].T
 
