@@ -134,10 +134,10 @@ def test_newcomers_whose_numbers_are_also_items_are_not_taken_for_a_swap():
             model.predict(*asked)
 
 
-def test_a_new_users_reasons_are_items_that_they_liked():
-    lists = h.recommend_new(MODEL, {"Film 3": TRAIN.scale[0], "Film 4": TRAIN.scale[1]}, n=70)
-    assert set(lists["because"].explode().dropna()) == {"Film 4"}
-    assert not any(h.recommend_new(MODEL, {"Film 3": TRAIN.scale[0]})["because"])
+def test_a_new_users_reasons_are_items_that_they_liked(sample):
+    model = h.Biases().fit(sample)
+    assert set(h.recommend_new(model, {"Fargo": 1, "Toy Story": 5})["because"].explode().dropna()) == {"Toy Story"}
+    assert not any(h.recommend_new(model, {"Fargo": 1})["because"])
 
 
 def test_a_title_that_is_a_number_is_not_an_id():
