@@ -66,9 +66,9 @@ def test_the_contents_are_in_reach_and_follow_the_reader(read, width):
     section = page.locator("#chapter-5 ~ h2").first
     section.evaluate("heading => heading.scrollIntoView()")
     if width < DESKTOP:
-        expect(page.locator("#menu")).to_be_in_viewport()
-        expect(page.locator("#menu")).to_contain_text("5. ")
-        page.locator("#menu").click()
+        expect(page.locator("#report-menu")).to_be_in_viewport()
+        expect(page.locator("#report-menu")).to_contain_text("5. ")
+        page.locator("#report-menu").click()
     expect(page.locator("nav [aria-current]")).to_have_text(section.text_content())
     expect(page.locator("nav [aria-current]")).to_be_in_viewport()
     page.locator("nav a[href='#chapter-2']").click()
@@ -80,7 +80,7 @@ def test_references_lead_there_even_without_scripts(read):
     page = read(PHONE, java_script_enabled=False)
     page.locator("main > p").get_by_role("link", name=re.compile("[Cc]hapter 5")).first.click()
     expect(page.locator("#chapter-5")).to_be_in_viewport()
-    page.locator("#menu").click()
+    page.locator("#report-menu").click()
     expect(page.locator("nav a[href='#chapter-13']")).to_be_visible()
 
 

@@ -55,6 +55,7 @@ NASTY = [
         ("--brief --export -p pairs nine.csv", "pairs: there is no file nine.csv"),
         ("-p my_ratings nine.csv", "my_ratings: there is no file nine.csv"),
         ("--data mine.csv --scale 5", "scale"),
+        ("--data mine.csv --scale NaN", "scale"),
         ("--data mine.csv --encoding klingon", "klingon"),
         ("--data mine.csv --out .", "report.pdf is in the way"),
     ],

@@ -194,6 +194,13 @@ def test_long_words_and_wide_tables_stay_on_the_page(tmp_path):
         assert long not in page.extract_text(visitor_operand_before=on_the_page)
 
 
+def test_a_copy_of_a_notebook_may_keep_its_number(tmp_path):
+    twin = notebook(shown(SVG.format("x"), "image/svg+xml"), shown("See Figure 3.1."))
+    page, pdf = typeset_book(tmp_path, {"3": twin, "03": twin})
+    assert [figure["id"] for figure in page.select("figure")] == ["figure-3-1", "figure-3-1-1"]
+    assert pdf.count("See Figure 3.1") == 2
+
+
 def test_control_characters_fail_nothing(tmp_path):
     odd = "a\x01\x0b\x1b\x7f\x85\uffffb"
     cells = (

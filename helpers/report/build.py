@@ -1,6 +1,5 @@
 """From chapters to a finished report."""
 
-from ast import literal_eval
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -84,7 +83,7 @@ def _check_data(chapters: list[Chapter]) -> tuple[dict[str, dict], dict[str, str
     for chapter in chapters:
         _download(chapter)
         if chapter.values.get("dataset") and chapter.data not in checked:
-            ratings = load_for_report(**literal_eval(chapter.data))
+            ratings = load_for_report(**chapter.reading)
             checked[chapter.data] = data = describe(ratings)
             contents[chapter.data] = reuse.digest(data, ratings.items.to_csv())
             tell(f"Read {data['name']}: {len(ratings):,} ratings by {data['users']:,} users of {data['items']:,} items")

@@ -51,10 +51,15 @@ class Chapter:
         return self.defaults | self.given
 
     @property
-    def data(self) -> str:
-        """The arguments of `load`, as text, so that chapters on the same data are equal in it."""
+    def reading(self) -> dict[str, Any]:
+        """The arguments of `load` that are set."""
         values = {name: self.values.get(name) for name in DATA_PARAMETERS}
-        return repr({name: value for name, value in values.items() if value not in (None, False)})
+        return {name: value for name, value in values.items() if value is not None and value is not False}
+
+    @property
+    def data(self) -> str:
+        """The same for chapters on the same data."""
+        return repr(self.reading)
 
     def files(self) -> dict[str, str]:
         """The parameters that name a file or a download, other than the ratings and their titles."""

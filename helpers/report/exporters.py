@@ -29,16 +29,18 @@ class ReportPDF(Exporter):
         from helpers.report.chapters import Chapter, tags
         from helpers.report.manuscript import Design, write_manuscript
         from helpers.report.prose import References
+        from helpers.report.results import noted
 
         notebook, resources = super().from_notebook_node(nb, resources, **options)
         about = resources["metadata"]
         chapter = Chapter(Path(about.get("path") or ".", f"{about['name']}.ipynb"), notebook, {})
-        code = self.code or ("method" if any("method" in tags(cell) for cell in notebook.cells) else "all")
+        has_methods = any("method" in tags(cell) for cell in notebook.cells)
+        kind, code = ("brief", "none") if about["name"] == "brief" else ("notebook", "method" if has_methods else "all")
+        results = {"data": noted(notebook, "data") if chapter.number is None else []}
         typeset.check(pdf=self.file_extension == ".pdf")
         with TemporaryDirectory() as folder:
-            target = Path(folder, f"report{self.file_extension}")
-            design = Design("notebook", code)
-            typeset.write(write_manuscript(Path(folder), [chapter], [notebook], {}, design, References()), target)
+            target, design = Path(folder, f"report{self.file_extension}"), Design(kind, self.code or code)
+            typeset.write(write_manuscript(Path(folder), [chapter], [notebook], results, design, References()), target)
             content = target.read_bytes() if target.suffix == ".pdf" else target.read_text("utf-8")
         resources.pop("outputs", None)  # or JupyterLab would send a zip
         return content, resources

@@ -3,7 +3,6 @@
 import base64
 import json
 import re
-from collections import Counter
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
@@ -49,12 +48,10 @@ def write_manuscript(
     references: References,
 ) -> Manuscript:
     """Figures are written beside it."""
-    pages = [Page(chapter, notebook, folder) for chapter, notebook in zip(chapters, notebooks)]
+    pages: list[Page] = []
+    for chapter, notebook in zip(chapters, notebooks):
+        pages.append(Page(chapter, notebook, folder, twins=sum(page.number == chapter.number for page in pages)))
     references.labels = {label for page in pages for label in page.labels}
-    keys: Counter[str] = Counter()
-    for page in pages:  # two notebooks may share a number
-        keys[page.key] += 1
-        page.key += f"-{keys[page.key]}" * (keys[page.key] > 1)
     findings = [page for page in pages if page.finding]
     memorable = sorted((page for page in findings if page.remember), key=lambda page: page.remember["rank"])[:3]
     environment = jinja2.Environment(
@@ -81,9 +78,10 @@ def write_manuscript(
 class Page:
     """One notebook as pandoc's Markdown. Each of its `blocks` says whether it is prose, which may hold references."""
 
-    def __init__(self, chapter: Chapter, notebook: NotebookNode, folder: Path) -> None:
+    def __init__(self, chapter: Chapter, notebook: NotebookNode, folder: Path, twins: int) -> None:
         self.number, self.part, self._folder = chapter.number, chapter.about.get("part"), folder
-        self.key = "top" if self.number is None else f"chapter-{self.number}"
+        self._suffix = f"-{twins}" if twins else ""  # a copy of a notebook has its number, but needs its own anchors
+        self.key = f"chapter-{self.number}{self._suffix}"
         self.finding = next(iter(noted(notebook, "finding")), None)
         self.remember: Any = next(iter(noted(notebook, "remember")), None)
         self.name = plain(chapter.path.stem.lstrip("0123456789_ -").replace("_", " ").capitalize())
@@ -123,12 +121,12 @@ class Page:
         if notes.get("data") and self.number is None:  # the title block says which data it is
             return
         if picture := self._picture(data):
-            label, link = self._label("Figure")
-            self._add(f"::: {{#{anchor(label)} .numbered-figure}}\n![{plain(notes.get('alt') or label)}]({picture})")
+            label, key, link = self._label("Figure")
+            self._add(f"::: {{#{key} .numbered-figure}}\n![{plain(notes.get('alt') or label)}]({picture})")
             self._add(f"{link} {notes.get('caption', '')}\n:::", is_prose=True)
         elif notes.get("caption") and "text/markdown" in data:
-            label, link = self._label("Table")
-            self._add(f"::: {{#{anchor(label)} .numbered-table}}\n{data['text/markdown']}")
+            _, key, link = self._label("Table")
+            self._add(f"::: {{#{key} .numbered-table}}\n{data['text/markdown']}")
             self._add(f"{link} {notes['caption']}\n:::", is_prose=True)
         elif notes.get("agrees"):  # it speaks of the code above it, and goes where that goes
             self._add(f"::: check\n{data['text/markdown']}\n:::")
@@ -145,11 +143,11 @@ class Page:
         elif "ename" in output:  # only in a notebook exported from JupyterLab
             self._add(_fenced(f"{output.ename}: {output.evalue}"))
 
-    def _label(self, kind: str) -> tuple[str, str]:
+    def _label(self, kind: str) -> tuple[str, str, str]:
         count = 1 + sum(label.startswith(kind.lower()) for label in self.labels)
         label = f"{kind} {count}" if self.number is None else f"{kind} {self.number}.{count}"
-        self.labels.append(anchor(label))
-        return label, f"**[{label}.](#{anchor(label)})**"
+        self.labels.append(key := anchor(label) + self._suffix)
+        return label, key, f"**[{label}.](#{key})**"
 
     def _picture(self, data: dict[str, Any]) -> str | None:
         if not (kind := next((kind for kind in PICTURES if kind in data), None)):
@@ -184,6 +182,7 @@ def _settings(records: list[dict]) -> list[str]:
 
 
 def _ranges(numbers: list[int]) -> str:
+    numbers = sorted(set(numbers))
     firsts = [number for number in numbers if number - 1 not in numbers]
     lasts = [number for number in numbers if number + 1 not in numbers]
     return ", ".join(str(first) if first == last else f"{first}–{last}" for first, last in zip(firsts, lasts))

@@ -45,12 +45,12 @@ if (nav) {
     (current = link).setAttribute("aria-current", "location");
     const chapter = link.closest(".chapter");
     chapter?.classList.add("here");
-    document.getElementById("place").textContent = (chapter?.firstChild ?? link).textContent;
+    document.getElementById("report-place").textContent = (chapter?.firstChild ?? link).textContent;
     reveal();
   };
   const reveal = () => (nav.scrollTop = current.offsetTop - nav.clientHeight / 2);
   nav.classList.add("follows");
-  nav.addEventListener("click", (event) => event.target.closest("a") && nav.togglePopover(false));
+  nav.addEventListener("click", (event) => event.target.closest("a") && nav.togglePopover?.(false));
   nav.addEventListener("toggle", reveal);
   addEventListener("scroll", follow, { passive: true });
   follow();
