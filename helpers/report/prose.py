@@ -17,7 +17,7 @@ _REFERENCE = re.compile(
     re.MULTILINE,
 )
 # A bar is drawn from a carriage return. One within another first goes down some lines, and afterwards back up.
-_BAR = re.compile(r"\n+\r[^\n\x1b]*(?:\x1b\[A)+|\r[^\r\n]*(?=\r(?!\n)|\n+\r[^\n]*\x1b\[A|\Z)|\r")
+_BAR = re.compile(r"\n+(?:\r[^\n\x1b]*)?(?:\x1b\[A)+|\r[^\r\n]*(?=\r(?!\n)|\n+\r[^\n]*\x1b\[A|\Z)|\r")
 
 
 @dataclass
