@@ -30,7 +30,8 @@ class Hedge:
     def __init__(self, train: Ratings, held: np.ndarray, predicted: np.ndarray, odds: float) -> None:
         self.trust, self._shift, self._plain, self.plain_error = 1.0, 0.0, None, 0.0
         self.quick = Biases().fit(train)._parts()
-        pairs, actual = Pairs(train.user_codes[held], train.item_codes[held]), train.values[held]
+        rows = np.flatnonzero(held)
+        pairs, actual = Pairs(train.user_codes[rows], train.item_codes[rows]), train.values[rows]
         if len(actual) < 2 or not train.sd:
             return
         quick = self.quick.predict(pairs)

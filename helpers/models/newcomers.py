@@ -9,7 +9,8 @@ from helpers.fast.threads import serial_blas
 from helpers.models.pairs import Pairs, pairs_of
 from helpers.models.parts import Parts, pad
 
-KNOWN, PLAIN_SHARE = (-1, -2), 0.4
+KNOWN = -1, -2  # the users' factor, and the items', that is one for whoever has ratings
+PLAIN_SHARE = 0.4
 MOST_ROWS, MOST_CODES = 1_000_000, 8_000
 HALF_KNOWN = 5  # a row with this many ratings counts for half
 RARITY = 20  # how far a side's share of lone ratings draws its newcomer toward the rarely rated
@@ -46,7 +47,7 @@ def with_habits(parts: Parts, train: Ratings, plain: Parts, trust: float) -> Par
     """A user's next unknown item is likely to be like those that they chose before, and an item's next user likewise.
 
     Each effect takes that in, and is drawn toward the `plain` one, which rests on fewer assumptions. Two more factors
-    undo both where both sides are known. `KNOWN` names the factor on each side that is one for whoever has ratings.
+    undo both where both sides are known.
     """
     some, share = pairs_of(train, train[:: 1 + len(train) // MOST_ROWS]), trust * PLAIN_SHARE
     whole, *hidden = (parts.predict(pairs) for pairs in hiding(some)[:3])
