@@ -1,5 +1,7 @@
 """Falling back on shrunken effects, as far as held-out training ratings say that a richer model is no better."""
 
+from typing import Any
+
 import numpy as np
 
 from helpers.data.ratings import Ratings
@@ -53,7 +55,8 @@ class Hedge:
     def mix(self, parts: Parts) -> Parts:
         if self._plain is None:
             return parts
-        mean, users, items = (plain + self.trust * (own - plain) for own, plain in zip(parts[:3], self._plain))
+        both: Any = zip(parts[:3], self._plain)
+        mean, users, items = (plain + self.trust * (own - plain) for own, plain in both)
         return Parts(mean + self._shift, users, items, parts.user_factors * self.trust, parts.item_factors)
 
 

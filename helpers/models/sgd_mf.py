@@ -113,8 +113,8 @@ class SgdMF(Model):
 
 
 def _parts(mean: float, sd: float, users: np.ndarray, items: np.ndarray) -> Parts:
-    effects = (sd * side[:, 0].astype(float) for side in (users, items))
-    return Parts(mean, *effects, users[:, 1:] * np.float32(sd), items[:, 1:].copy())
+    user_effects, item_effects = (sd * side[:, 0].astype(float) for side in (users, items))
+    return Parts(mean, user_effects, item_effects, users[:, 1:] * np.float32(sd), items[:, 1:].copy())
 
 
 def _start(counts: np.ndarray, width: int, rng: np.random.Generator) -> np.ndarray:
