@@ -17,7 +17,7 @@ import helpers as h
 from helpers.checks import InputError
 from helpers.data.known import known_as
 from helpers.reading import cache, load, sources, text
-from helpers.reading.numbers import NotPlain, plain_numbers
+from helpers.reading.narrow import NotPlain, plain_numbers
 
 rng = np.random.default_rng(0)
 CLEAN = pd.DataFrame(

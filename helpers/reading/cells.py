@@ -29,7 +29,11 @@ def distinct(column: pa.ChunkedArray) -> tuple[np.ndarray, pd.Index]:
     parts = pc.dictionary_encode(column, null_encoding="encode").chunks
     values = parts[-1].dictionary
     texts = as_text((values if pa.types.is_floating(values.type) else values.cast(pa.string())).to_pandas())
-    return np.concatenate([part.indices.to_numpy() for part in parts]), texts.fillna("")
+    codes = np.concatenate([part.indices.to_numpy() for part in parts])
+    del parts
+    if len(codes) > 10**7:
+        pa.default_memory_pool().release_unused()
+    return codes, texts.fillna("")
 
 
 def sampled(table: Table, at: int) -> pd.Index:

@@ -18,7 +18,7 @@ import pyarrow.csv
 from helpers.checks import InputError
 from helpers.fast.compute import THREADS, in_parallel
 from helpers.reading.header import NUMBER, Hints, find_header
-from helpers.reading.numbers import NotPlain, joined, narrowed, plain_numbers
+from helpers.reading.narrow import NotPlain, joined, narrowed, plain_numbers
 from helpers.reading.tables import Table
 
 HEAD = 2**19  # bytes that decide the layout
