@@ -73,7 +73,7 @@ def test_methods_agree_with_the_package_and_solutions_hold(key):
 @pytest.mark.parametrize("key", NOTEBOOKS)
 def test_a_cell_shows_the_same_whenever_it_is_run_again(key):
     run = on_books(key)
-    timed = [cell for cell in run.cells if "perf_counter" in cell.source]
+    timed = [cell for cell in run.cells if "process_time" in cell.source]
     again = [cell for cell in run.cells[1:] if cell not in timed]
     for cell in [*reversed(again), *again[2:]]:
         assert run.execute(cell) == run.shown[cell.id], cell.source
