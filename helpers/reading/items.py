@@ -54,7 +54,8 @@ def describe_items(
         if text.str.contains("&.+;").any():
             text = text.str.replace(r"&#?\w+;", lambda entity: html.unescape(entity[0]), regex=True)
         found[role] = text.str.replace(r"[\x00-\x1f]+", " ", regex=True).str.strip()  # no page or figure can show these
-    titles, genres, years = found["title"], found["genres"], cells.years_in(found["year"])
+    titles, genres = found["title"], found["genres"]
+    years = cells.years_in(found["year"]) if "year" in roles else pd.Series(index=titles.index, dtype="Int64")
     if "genres" in roles:
         genres = genres.mask(genres.isin(["(no genres listed)", "NA", "\\N", "[]"]))
         listed = genres.str.extractall(r"""(?:^\[|, )(?:\{[^{}]*?['"]name['"]: )?(['"])(.+?)\1(?=[]},])""")[1]
