@@ -14,7 +14,7 @@ from helpers.lists.top_n import Products, Scorer, top_n
 from helpers.models.pairs import Pairs
 from helpers.models.parts import Parts
 
-FEWEST_PATTERNS, MOST_PATTERNS = 64, 256  # more are better, and cost time for every user and item
+FEWEST_PATTERNS, MOST_PATTERNS = 128, 256  # more are better, and cost time for every user and item
 MOST_ITEMS = 2**14  # that have patterns; the others are too rarely rated to show any
 PENALTIES = [2, 8, 32, 128]  # the patterns whose squared singular values serve as ridge penalties
 RARE, NEIGHBOURS = 100, 50  # an item with at most so many ratings speaks for so many similar ones
@@ -39,7 +39,10 @@ class Interest:
         self._slots = (
             np.argsort(self._order).clip(max=self._common).astype(np.int32)
         )  # rows of the basis; its last is zero
-        squares, self._basis = _patterns(self._slotted(train.by_user.matrix()))
+        # Patterns are found with the bestsellers scaled down, and then scaled back, so that they tell items apart.
+        damping = np.append((1 + counts[self._order[: self._common]] / 200) ** -0.25, 1).astype(np.float32)[:, None]
+        squares, basis = _patterns(self._slotted(train.by_user.matrix()), np.append(damping[:-1], 0))
+        self._clues_from, self._basis = basis * damping, basis / damping
         self._filters = np.array([squares / (squares + squares[: at + 1].min(initial=1e300)) for at in PENALTIES])
         self._neighbours = Likeness(train).neighbours(np.flatnonzero((counts > 0) & (counts <= RARE)), NEIGHBOURS)
 
@@ -47,7 +50,7 @@ class Interest:
         """Each person's interests are divided by the weight that popularity has for them, which keeps their order."""
         scales = (1 / (self.weights[0] + self.weights[1] * np.diff(history.seen.indptr))).astype(np.float32)
         basis = self._basis if self.weights[2:-1].any() else self._basis[:, :0].copy()
-        tastes = sparse_product(self._slotted(history.seen), basis)
+        tastes = sparse_product(self._slotted(history.seen), self._clues_from[:, : basis.shape[1]])
         tastes *= self._filter()[: basis.shape[1]]
         tastes *= scales[:, None]
 
@@ -64,7 +67,7 @@ class Interest:
 
     def clues(self, history: History, who: np.ndarray, items: np.ndarray) -> np.ndarray:
         """A column for each clue, and a row for each pair of person and item."""
-        tastes = sparse_product(self._slotted(history.seen), self._basis)
+        tastes = sparse_product(self._slotted(history.seen), self._clues_from)
         near = (history.liked @ self._neighbours).sorted_indices()[who, items]
         patterns = [
             _dots(tastes * each.astype(np.float32), self._basis, who, self._slots[items]) for each in self._filters
@@ -74,7 +77,7 @@ class Interest:
 
     def owed_to(self, listed: np.ndarray, liked: np.ndarray) -> np.ndarray:
         """For each pair, how much the liked item adds to the interest in the listed one."""
-        patterns = _dots(self._basis * self._filter(), self._basis, self._slots[listed], self._slots[liked])
+        patterns = _dots(self._basis * self._filter(), self._clues_from, self._slots[listed], self._slots[liked])
         return patterns + self.weights[-1] * self._neighbours[liked, listed] if len(listed) else patterns
 
     def _filter(self) -> np.ndarray:
@@ -92,14 +95,14 @@ def _dots(people: np.ndarray, items: np.ndarray, who: np.ndarray, which: np.ndar
     )
 
 
-def _patterns(rated: csr_array) -> tuple[np.ndarray, np.ndarray]:
-    """s² and V. Rows are scaled down by the fourth root of their counts, so that heavy users do not set them alone."""
+def _patterns(rated: csr_array, damping: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """s² and V. Rows too are scaled down, by the fourth root of their counts, or heavy users would set them alone."""
     rated = rated[np.diff(rated.indptr) > 1]
     if not (rated.indices < rated.shape[1] - 1).any():
         return np.zeros(0), np.zeros((rated.shape[1], 0), np.float32)
     count = int(np.clip(1e10 / np.prod(rated.shape, dtype=float), FEWEST_PATTERNS, MOST_PATTERNS))
-    count, passes = min(count, max(FEWEST_PATTERNS, min(rated.shape) // 2)), 4 if rated.nnz < 500_000 else 2
-    rated = weighted(rated, np.diff(rated.indptr) ** -0.25, np.arange(rated.shape[1]) < rated.shape[1] - 1)
+    count, passes = min(count, max(64, min(rated.shape) // 2)), 4 if rated.nnz < 500_000 else 3
+    rated = weighted(rated, np.diff(rated.indptr) ** -0.25, damping)
     if rated.shape[0] > rated.shape[1]:
         values, basis = leading_patterns(rated, count, passes)
         return values**2, basis
