@@ -7,10 +7,10 @@
 #let current-part = state("part", none)
 
 #set document(title: $pagetitle$$if(pageauthor)$, author: $pageauthor$$endif$)
-#set text(font: ("Libertinus Serif", "DejaVu Sans"), size: $if(brief)$10.5pt$else$11pt$endif$, lang: "en", region: "gb")
+#set text(font: ("Libertinus Serif", "DejaVu Sans"), size: 11pt, lang: "en", region: "gb")
 #set par(justify: true, leading: 0.62em, spacing: 1em)
 #set smartquote(enabled: false)
-#set page(paper: "a4", numbering: "1", margin: (x: 2.5cm, y: $if(brief)$2cm$else$2.5cm$endif$), header: context {
+#set page(paper: "a4", numbering: "1", margin: 2.5cm, header: context {
   let earlier = query(heading.where(level: 1)).filter(chapter => chapter.location().page() <= here().page())
   if is-book and earlier.len() > 0 {
     let (body, place) = (earlier.last().body, earlier.last().location())
