@@ -16,7 +16,7 @@ MODELS = ["GlobalMean", "Biases", "Effects", "TruncatedSVD", "FunkSVD", "SgdMF",
 
 
 def reference(name):
-    return json.loads((ROOT / "tests" / "reference" / f"{name}.json").read_text())
+    return json.loads((ROOT / "tests" / "reference" / f"{name}.json").read_text("utf-8"))
 
 
 def real(name):

@@ -54,7 +54,7 @@ def test_an_editor_completes_every_name_without_running_anything(tmp_path, monke
         script = jedi.Script(f"import helpers as h\n{text}", project=jedi.Project(ROOT))
         return {each.name for each in script.complete()}
 
-    stub = ast.parse((ROOT / "helpers" / "__init__.pyi").read_text())
+    stub = ast.parse((ROOT / "helpers" / "__init__.pyi").read_text("utf-8"))
     assert {name.asname for line in stub.body for name in line.names} == set(h.__all__) <= offered("h.")
     assert {"predict", "update", "item_effects", "penalty"} <= offered("h.Biases().fit(None).")
     assert {"head", "titles"} <= offered("h.load('sample').")

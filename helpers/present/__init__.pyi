@@ -10,6 +10,7 @@ from .figures import date_axis as date_axis
 from .figures import figure as figure
 from .figures import label_points as label_points
 from .figures import log_axis as log_axis
+from .figures import plot_bars as plot_bars
 from .figures import plot_intervals as plot_intervals
 from .opening import at_most as at_most
 from .opening import begin as begin

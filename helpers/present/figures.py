@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import seaborn as sns
 from matplotlib import dates, ticker
 from matplotlib.axes import Axes
@@ -86,6 +87,13 @@ def date_axis(axes: Axes) -> None:
     """A few short dates along the bottom."""
     axes.xaxis.set_major_locator(locator := dates.AutoDateLocator(minticks=2, maxticks=5))
     axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
+
+
+def plot_bars(axes: Axes, values: pd.Series) -> None:
+    """A bar for each name in the index. Long names are cut, so that they stay on the page."""
+    axes.bar(range(len(values)), values)
+    names = [name if len(name) <= 22 else f"{name[:21]}…" for name in values.index]
+    axes.set_xticks(range(len(values)), names, rotation=40, ha="right")
 
 
 def plot_intervals(axes: Axes, estimates: Mapping[str, Estimate], label: str, zero: bool = True) -> None:
