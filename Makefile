@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN = .venv/bin
+AVX = -O3 -march=native -DUSEAVX -DUSEOMP -fopenmp
 
 .PHONY: report test lab lint bench
 
@@ -31,5 +32,5 @@ bench: .venv/ready-to-test .venv-peers/ready
 
 .venv-peers/ready: tests/benchmarks/peers.txt
 	$(PYTHON) -m venv .venv-peers
-	.venv-peers/bin/python -m pip install --quiet -r $<
+	CFLAGS="$(AVX)" CXXFLAGS="$(AVX)" LDFLAGS=-fopenmp .venv-peers/bin/python -m pip install --quiet --no-cache-dir -r $<
 	touch $@

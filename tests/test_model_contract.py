@@ -185,3 +185,10 @@ print(h.recommend(model, n=3)["item"].sum())
         for n in "13"
     ]
     assert printed[0] == printed[1]
+
+
+def test_a_paused_fit_gives_blas_back():
+    with threadpool_limits(2, "blas"):
+        before = [each["num_threads"] for each in threadpool_info()]
+        for _ in h.BayesianMF(rank=2, draws=12).stages(TRAIN, [10]):
+            assert [each["num_threads"] for each in threadpool_info()] == before

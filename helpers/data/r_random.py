@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from helpers import checks
-from helpers.fast.compute import compiled
+from helpers.fast.jit import compiled
 
 LARGEST_SEED = 2**31 - 1
 

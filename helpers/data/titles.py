@@ -48,16 +48,20 @@ class Catalogue:
     def search(self, text: str, most: int = 10) -> list[int]:
         """Exact titles, then those with every word whole, then with every word begun; the most rated first.
 
-        A word that no title holds is taken for the nearest that one does.
+        A word that no title holds is taken for the nearest in the titles that hold the other words.
         """
         whole, begun, padded = np.ones(len(self.labels), bool), np.ones(len(self.labels), bool), " " + self._full + " "
         words = _plain(text).split()
-        for at, word in enumerate(words):
-            lead = " " if word.isascii() else ""  # some scripts put no space between words
-            if not padded.str.contains(lead + word, regex=False).any():
-                word = words[at] = [*get_close_matches(word, set(" ".join(self._short).split()), 1, 0.7), word][0]
+
+        def holding(word: str) -> np.ndarray:  # some scripts put no space between words
+            return padded.str.contains(" " * word.isascii() + word, regex=False).to_numpy()
+
+        for unknown, at, word in sorted((not holding(word).any(), at, word) for at, word in enumerate(words)):
+            if unknown:
+                near = get_close_matches(word, set(" ".join(self._short[begun]).split()), 1, 0.7)
+                word = words[at] = [*near, word][0]
             whole &= padded.str.contains(f" {word} ", regex=False).to_numpy()
-            begun &= padded.str.contains(lead + word, regex=False).to_numpy()
+            begun &= holding(word)
         exact = np.isin(np.arange(len(whole)), self.titled(text) or self.titled(" ".join(words)))
         codes = np.flatnonzero(exact | begun)
         return codes[np.lexsort((-self._counts[codes], ~whole[codes], ~exact[codes]))][:most].tolist()

@@ -15,7 +15,7 @@ from helpers.data.ratings import Ratings
 from helpers.evaluation.list_metrics import evaluate_lists
 from helpers.evaluation.scores import Score, compare, evaluate
 from helpers.evaluation.splits import Split
-from helpers.fast.compute import progress
+from helpers.fast.threads import progress
 from helpers.lists.recommend import recommend
 from helpers.models.base import Model
 from helpers.models.pairs import seconds

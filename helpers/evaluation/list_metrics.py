@@ -7,7 +7,7 @@ from helpers import checks
 from helpers.checks import InputError
 from helpers.data.ids import as_index, locate
 from helpers.data.ratings import Ratings
-from helpers.fast.compute import blocks
+from helpers.fast.threads import blocks
 from helpers.lists.history import is_liked
 from helpers.lists.likeness import Likeness
 from helpers.lists.memory import once

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from helpers.fast.jit import compiled, vectorised  # noqa: F401
-from helpers.fast.threads import THREADS, blocks, in_parallel, progress, serial_blas  # noqa: F401
+from helpers.fast.jit import compiled
 
 
 @compiled

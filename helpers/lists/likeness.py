@@ -4,7 +4,9 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from helpers.data.ratings import Ratings
-from helpers.fast.compute import blocks, compiled, group_order, in_parallel
+from helpers.fast.compute import group_order
+from helpers.fast.jit import compiled
+from helpers.fast.threads import blocks, in_parallel
 from helpers.lists.history import is_liked
 from helpers.lists.top_n import Lists, keep_best
 

@@ -11,7 +11,7 @@ from scipy.special import logit
 from helpers import checks
 from helpers.data.ids import as_text
 from helpers.data.ratings import Ratings
-from helpers.fast.compute import compiled
+from helpers.fast.jit import compiled
 from helpers.lists.history import History, is_liked
 from helpers.lists.interest import tuned_interest
 from helpers.lists.memory import once

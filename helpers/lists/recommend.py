@@ -13,7 +13,7 @@ from helpers import checks
 from helpers.checks import InputError
 from helpers.data.ids import as_index, locate
 from helpers.data.ratings import Ratings
-from helpers.fast.compute import blocks, in_parallel, progress, serial_blas
+from helpers.fast.threads import blocks, in_parallel, progress, serial_blas
 from helpers.lists import rerank as reranking
 from helpers.lists.asking import as_table, find_items, on_offer, who_rated_what
 from helpers.lists.history import history, history_of

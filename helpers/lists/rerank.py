@@ -9,7 +9,8 @@ from helpers import checks
 from helpers.checks import InputError
 from helpers.data.ratings import Ratings
 from helpers.fast.algebra import sparse_product
-from helpers.fast.compute import blocks, compiled, in_parallel
+from helpers.fast.jit import compiled
+from helpers.fast.threads import blocks, in_parallel
 from helpers.lists.likeness import Likeness
 from helpers.lists.memory import once
 from helpers.lists.top_n import Lists

@@ -7,7 +7,7 @@ import pandas as pd
 
 from helpers import checks
 from helpers.data.ratings import Ratings
-from helpers.fast.compute import serial_blas
+from helpers.fast.threads import serial_blas
 from helpers.lists.asking import as_table, find_items, on_offer, who_rated_what
 from helpers.lists.likeness import Likeness
 from helpers.lists.memory import once

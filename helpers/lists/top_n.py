@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from helpers.fast.compute import blocks, compiled, in_parallel, vectorised
+from helpers.fast.jit import compiled, vectorised
+from helpers.fast.threads import blocks, in_parallel
 
 PEOPLE, CELLS = 1024, 2**19  # that are scored at a time
 FLOOR = 1e-12  # of a score that is to be weighted, so that among the uninteresting the weight decides

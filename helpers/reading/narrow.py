@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from helpers.fast.compute import compiled
+from helpers.fast.jit import compiled
 
 TYPES = [pa.int32(), pa.int64(), pa.float64()]
 TENS = 10.0 ** np.arange(16)

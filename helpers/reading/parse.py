@@ -10,7 +10,8 @@ import pyarrow as pa
 
 from helpers.checks import InputError
 from helpers.data.ratings import Ratings
-from helpers.fast.compute import compiled, in_parallel
+from helpers.fast.jit import compiled
+from helpers.fast.threads import in_parallel
 from helpers.reading import cells
 from helpers.reading.columns import HOW_TO_NAME
 from helpers.reading.items import describe_items

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from helpers.checks import InputError
-from helpers.fast.compute import THREADS, in_parallel
+from helpers.fast.threads import THREADS, in_parallel
 from helpers.reading.header import NUMBER, Hints, find_header
 from helpers.reading.narrow import NotPlain, joined, narrowed, plain_numbers
 from helpers.reading.tables import Table

@@ -9,7 +9,7 @@ import click
 import nbformat
 
 from helpers.checks import InputError
-from helpers.fast.compute import THREADS
+from helpers.fast.threads import THREADS
 from helpers.present.opening import describe, load_for_report
 from helpers.reading import named
 from helpers.report import publish, reuse, typeset

@@ -13,7 +13,8 @@ from helpers import checks
 from helpers.data.ids import as_index, locate
 from helpers.data.ratings import Ratings
 from helpers.evaluation.scores import Score, evaluate
-from helpers.fast.compute import blocks, compiled, in_parallel, serial_blas
+from helpers.fast.jit import compiled
+from helpers.fast.threads import blocks, in_parallel, serial_blas
 from helpers.lists.asking import as_table
 from helpers.lists.history import history_of
 from helpers.lists.rankings import predictions

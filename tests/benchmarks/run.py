@@ -188,7 +188,7 @@ def result(name, again=False):
         figures = JOBS[name]()
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(figures.get("table", [figures])))
-    return json.loads(path.read_text())
+    return json.loads(path.read_text("utf-8"))
 
 
 def main():

@@ -77,13 +77,14 @@ class BayesianMF(TimedModel):
         return self.rank or rank, features if self.features is None else self.features, self.draws or draws
 
     def _fit(self, train: Ratings) -> None:
-        for _ in self._sample(train, pauses=()):
-            pass
+        with serial_blas():
+            list(self._sample(train, pauses=()))
 
     def stages(self, train: Ratings, pauses: Collection[int]) -> Iterator[int]:
         """Fit, pausing after each of these numbers of draws. At a pause the model predicts from the draws so far."""
         train = self._begin(train)
-        for draws in self._sample(train, pauses):
+        stretches = self._sample(train, pauses)
+        while draws := serial_blas()(next)(stretches, 0):  # the caller has BLAS back during a pause
             self._finish(train)
             yield draws
 
@@ -94,26 +95,25 @@ class BayesianMF(TimedModel):
         held = hold(train, MOST_HELD, rng)
         unseen = train.take(held)
         pairs = pairs_of(train, unseen)
-        with serial_blas():
-            sampler = Sampler(train, rank, features, self.details, self.times, self.own_noise, rng)
-            sampler.hold_out(held)
-            posterior = Posterior(sampler, train, max(62, 2 * rank))
-            for done in progress(range(1, draws + 1), "BayesianMF"):
-                sampler.step()
-                if done <= burn_in:
-                    continue
-                posterior.add()
-                if done == last_held or (done < last_held and done in pauses):
-                    timed = sum(effect.predict(train, pairs) for effect in posterior.time_effects(1))
-                    hedge = Hedge(train, held, posterior.parts().predict(pairs) + timed, odds=3)
-                    self._summarise(posterior, hedge, train)
-                    self._calibrate(train, pairs, unseen.values)
-                if done == last_held:
-                    sampler.hold_out(np.zeros_like(held))
-                    hedge.learn_held(train)
-                if done in pauses or done == draws:
-                    self._summarise(posterior, hedge, train)
-                    yield done
+        sampler = Sampler(train, rank, features, self.details, self.times, self.own_noise, rng)
+        sampler.hold_out(held)
+        posterior = Posterior(sampler, train, max(62, 2 * rank))
+        for done in progress(range(1, draws + 1), "BayesianMF"):
+            sampler.step()
+            if done <= burn_in:
+                continue
+            posterior.add()
+            if done == last_held or (done < last_held and done in pauses):
+                timed = sum(effect.predict(train, pairs) for effect in posterior.time_effects(1))
+                hedge = Hedge(train, held, posterior.parts().predict(pairs) + timed, odds=3)
+                self._summarise(posterior, hedge, train)
+                self._calibrate(train, pairs, unseen.values)
+            if done == last_held:
+                sampler.hold_out(np.zeros_like(held))
+                hedge.learn_held(train)
+            if done in pauses or done == draws:
+                self._summarise(posterior, hedge, train)
+                yield done
         for effect in self._timed:
             effect.layers = []
 
