@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from benchmarks import accuracy, list_quality, made_up
+from benchmarks import accuracy, list_quality, made_up, robustness
 from benchmarks.stopwatch import figures, timed
 from support import planted, real
 
@@ -56,6 +56,15 @@ def read(path):
 
 def lists(name):
     figures["table"] = list(list_quality.rows(name))
+
+
+def robust(name):
+    figures["table"] = list(robustness.rows(name))
+
+
+def published(name):
+    train, test = robustness.published(name)
+    figures["rmse"] = h.evaluate(h.BayesianMF().fit(train), test).rmse
 
 
 def quality(job, name):

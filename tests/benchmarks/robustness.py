@@ -104,9 +104,3 @@ def rows(name):
             default, popular = list_quality(sgd, test)
             row |= {"popular nDCG": f"{popular.mean():.4f}", "default lists": marked(h.compare(default, popular))}
         yield row
-
-
-if __name__ == "__main__":
-    for at, row in enumerate(row for name in sys.argv[1:] or [*REAL, *shapes.SHAPES] for row in rows(name)):
-        for cells in [row, ["---"] * len(row)] * (at == 0) + [row.values()]:
-            print("|", " | ".join(cells), "|", flush=True)

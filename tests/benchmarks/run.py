@@ -142,8 +142,11 @@ def jobs():
         label = "quick BayesianMF" if model == QUICK_BAYES else "".join(model)
         yield f"peers/{task}/{name}/{label}".strip("/"), partial(race, task, name, model, rivals)
         yield from ((f"settings/{task}/{name}/{rival}", partial(peer, task, name, rival)) for rival in rivals)
-    for name in [*robustness.REAL, *shapes.SHAPES, "ml-10m"]:
+    for name in dict.fromkeys([*robustness.REAL, *shapes.SHAPES, "ml-10m"]):
         yield f"lists/{name}", partial(ours, "lists", name)
+        yield f"robustness/{name}", partial(ours, "robust", name)
+    for name in "ml-100k", "ml-1m", "douban", "coat":
+        yield f"published/{name}", partial(ours, "published", name)
     for name in "filmtrust", "ml-100k", "sample":
         for job in "small_data", "lists", "folding_in":
             yield f"quality/{job}/{name}", partial(ours, "quality", job, name)
