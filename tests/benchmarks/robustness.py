@@ -1,12 +1,9 @@
 """The factor models beside joint shrunken effects, on every data set and every kind of split.
 
-    python -m benchmarks.robustness [NAME ...]      from tests/
-
 A gain is the effects' RMSE less the model's. It has a * if it is beyond chance, and a ! if it is a loss beyond chance.
 The share inside the 90% intervals has a ! if it is outside 88 to 92% beyond chance.
 """
 
-import sys
 import warnings
 import zipfile
 
