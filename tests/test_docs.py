@@ -46,11 +46,11 @@ def folder(tmp_path, serve):
         (tmp_path / f"{name}.zip").write_bytes(packed.getvalue())
     with zipfile.ZipFile(tmp_path / "coat.zip", "w") as archive:
         for name in COAT:
-            archive.writestr(name, "1 2 3\n4 5 1\n")
+            archive.writestr(name, "1 2 3 4 5 4 3 2 1 3\n" * 12)
     download = serve(packed.getvalue()).address, f"md5:{hashlib.md5(packed.getvalue()).hexdigest()}"
     (tmp_path / "site").mkdir()
     (tmp_path / "site/sitecustomize.py").write_text(
-        f"from helpers.reading import named\nnamed.DOWNLOADS.update(dict.fromkeys(named.DOWNLOADS, {download!r}))"
+        f"from helpers.reading import named\nnamed.DOWNLOADS.update(dict.fromkeys(named.DOWNLOADS, named.Download{download!r}))"
     )
     return tmp_path
 

@@ -135,7 +135,8 @@ def _choose(train: Ratings, rank: Ranking, people: Audience, n: int, method: str
     checks.whole("n", n, 1)
     if method is None:
         return rank(people, n)
-    return reranking.rerank(train, people.history.seen, rank(people, n * reranking.SHORTLIST), n, method, strength)
+    longer = n * (reranking.TAIL_SHORTLIST if method == "long tail" else reranking.SHORTLIST)
+    return reranking.rerank(train, people.history.seen, rank(people, longer), n, method, strength)
 
 
 def _in_groups(

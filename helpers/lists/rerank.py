@@ -16,7 +16,7 @@ from helpers.lists.memory import once
 from helpers.lists.top_n import Lists
 
 RERANKERS = ["mmr", "long tail", "genres"]
-SHORTLIST = 15  # times the length of the list
+SHORTLIST, TAIL_SHORTLIST = 15, 45  # times the length of the list; neglected items lie far down
 USERS_PER_OFFER = 2000  # a neglected item goes to one more user for every this many
 
 Costs = Generator[np.ndarray, tuple, None]  # of every candidate for the next place; it is sent those chosen

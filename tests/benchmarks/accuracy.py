@@ -1,11 +1,14 @@
 """Accuracy on real ratings. The tests hold these figures to their targets, and the benchmark prints them."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 from support import peer_split, real
 
 import helpers as h
 from helpers.models.fold_in import NewUser
+from helpers.models.pairs import StrangerWarning
 from helpers.studies.movielens import MovieLensStudy
 
 
@@ -21,7 +24,8 @@ def splits(name, seeds=range(3)):
 def inside(model, test):
     """The share of ratings within their 90% interval, for the lightest and the heaviest third of the users."""
     asked, counts = test.to_frame(), model.train.by_user.counts
-    held = asked["rating"].between(*model.interval(asked["user"], asked["item"], asked.get("timestamp")))
+    with warnings.catch_warnings(action="ignore", category=StrangerWarning):
+        held = asked["rating"].between(*model.interval(asked))
     light, heavy = np.quantile(counts, [1 / 3, 2 / 3])
     activity = counts[test.user_codes]
     return {"inside, light users": held[activity <= light].mean(), "inside, heavy users": held[activity > heavy].mean()}
