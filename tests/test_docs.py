@@ -50,7 +50,8 @@ def folder(tmp_path, serve):
     download = serve(packed.getvalue()).address, f"md5:{hashlib.md5(packed.getvalue()).hexdigest()}"
     (tmp_path / "site").mkdir()
     (tmp_path / "site/sitecustomize.py").write_text(
-        f"from helpers.reading import named\nnamed.DOWNLOADS.update(dict.fromkeys(named.DOWNLOADS, named.Download{download!r}))"
+        "from helpers.reading import named\n"
+        f"named.DOWNLOADS.update(dict.fromkeys(named.DOWNLOADS, named.Download{download!r}))"
     )
     return tmp_path
 
