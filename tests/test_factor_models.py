@@ -199,6 +199,39 @@ def test_unrated_items_change_no_fit_and_are_predicted_from_their_details(model)
     assert np.std(many.predict("stranger", unrated) - worth[unrated]) < 0.2
 
 
+@both_models
+def test_a_genre_says_what_its_items_get_and_not_what_they_would_get_if_they_were_popular(model):
+    rng = np.random.default_rng(0)
+    niche, appeal = np.arange(900) % 3 == 0, rng.normal(size=900)
+    user, item = np.nonzero(rng.random((500, 900)) < np.where(niche, 0.015, 0.1) * np.exp(appeal / 2))
+    frame = pd.DataFrame({"user": user, "item": item, "rating": 3 + 0.5 * appeal[item] + rng.normal(0, 0.5, len(item))})
+    details = pd.DataFrame({"item": range(900), "genres": np.where(niche, "Niche", "Broad")})
+    model = clone(model).fit(h.load(frame[item >= 2], items=details))
+    assert np.ptp(model.predict("stranger", [0, 1])) < 0.2
+
+
+@both_models
+def test_an_unknown_item_is_taken_for_the_next_to_arrive_unless_the_question_is_about_the_past(model):
+    frame = planted(300, 400, 0.2)
+    late = (frame["item"] > 3700) | (frame["user"] > 294)
+    frame = frame.assign(timestamp=10**9 + 10**8 * late + np.arange(len(frame)))
+    frame["rating"] -= frame["item"] > 3700
+    model, users = clone(model).fit(frame), np.arange(1, 301)
+    past, future, undated = (model.predict(users, "new", time).mean() for time in (10**9, 2 * 10**9, None))
+    assert past == pytest.approx(frame["rating"].mean(), abs=0.1)
+    assert frame["rating"][frame["item"] > 3700].mean() < future < past - 0.4
+    assert undated == pytest.approx(future, abs=0.1)
+    assert h.evaluate(model, frame).rmse < 0.4
+
+
+def test_intervals_for_future_items_are_as_wide_as_the_latest_arrivals_needed():
+    frame = planted(300, 500, 0.2)
+    frame["timestamp"] = 10**9 + 10**5 * frame["item"]
+    frame["rating"] += (frame["item"] > 3600) * np.random.default_rng(0).normal(0, 2, len(frame))
+    past, future = h.split_by_time(frame)
+    assert robustness.inside(h.BayesianMF(draws=30).fit(past), future).mean() == pytest.approx(0.9, abs=0.04)
+
+
 def test_an_unknown_item_is_like_those_that_the_user_chose():
     rng = np.random.default_rng(0)
     user, item = np.nonzero(

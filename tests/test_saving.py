@@ -60,10 +60,11 @@ def test_everything_is_identical_afterwards(name, train, path):
         assert answers(loaded.update(new)) == answers(model.update(new))
 
 
-@pytest.mark.parametrize("name", MODELS)
-def test_files_of_the_first_format_still_open(name):
+@pytest.mark.parametrize(("number", "name"), [(1, name) for name in MODELS] + [(2, "SgdMF"), (2, "BayesianMF")])
+def test_files_of_every_format_still_open(number, name):
     """They hold made-up ratings. Never remake them: a new format gets a new folder."""
-    model, expected = h.load_model(ROOT / "tests/reference/models-1" / f"{name}.model"), reference("models-1/expected")
+    model = h.load_model(ROOT / f"tests/reference/models-{number}/{name}.model")
+    expected = reference(f"models-{number}/expected")
     asked = pd.DataFrame(expected["asked"], columns=["user", "item", "timestamp"])
     found = [model.predict(asked), *(model.interval(asked, level=0.5) if name == "BayesianMF" else [])]
     assert np.array(found) == pytest.approx(np.array(expected[name]), abs=1e-5)

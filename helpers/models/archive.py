@@ -14,7 +14,7 @@ import numpy as np
 
 from helpers.checks import InputError
 
-FORMAT = 1  # raise it when a name or a meaning changes, and go on reading every earlier one
+FORMAT = 2  # raise it when a name or a meaning changes, and go on reading every earlier one
 HEADER = "rating-report-model.json"
 
 

@@ -14,6 +14,7 @@ from helpers.data.growth import News, grow
 from helpers.data.ratings import Ratings
 from helpers.fast.threads import blocks
 from helpers.models.archive import Reader
+from helpers.models.arrivals import Arrivals
 from helpers.models.estimator import Estimator
 from helpers.models.fold_in import Prior, usual_prior
 from helpers.models.nudge import nudge
@@ -53,6 +54,7 @@ class Model(Estimator):
     item_factors: pd.DataFrame
     _train: Ratings | None = None
     _given: Given | None = None  # to a subclass's own `fit`
+    _arrivals = Arrivals()
 
     def fit(self: Own, train: Ratings | pd.DataFrame, y: Any = None) -> Own:
         """Learn from ratings or, as scikit-learn calls it, from a table of users and items and their ratings `y`."""
@@ -148,6 +150,11 @@ class Model(Estimator):
     def _fit(self, train: Ratings) -> None:
         """Fill in the parts. Until `_finish` they are arrays by code."""
 
+    def _expect_arrivals(self, parts: Parts, train: Ratings) -> None:
+        """Take on these parts, with an unknown item taken for one that has just come out."""
+        self._arrivals = Arrivals.measured(parts, train)
+        vars(self).update(self._arrivals.added_to(parts, train)._asdict())
+
     def _finish(self, train: Ratings) -> Self:
         vars(self).update(Parts.of(self, train).by_id(train), _train=train)
         return self
@@ -156,7 +163,7 @@ class Model(Estimator):
         return Parts.of(self, self.train)
 
     def _predict(self, pairs: Pairs) -> np.ndarray:
-        return self._parts().predict(pairs)
+        return self._parts().predict(pairs) - self._arrivals.too_early(self.train, pairs)
 
     @cached_property
     def _noise(self) -> float:
@@ -176,10 +183,11 @@ class Model(Estimator):
 
     def _state(self) -> dict[str, Any]:
         """What was learned, as arrays. Their names and meanings are the file format, so they must last."""
-        return self._parts()._asdict() | {"noise": self._noise}
+        return self._parts()._asdict() | {"noise": self._noise, "arrivals": np.array(self._arrivals, float)}
 
     def _restore(self, read: Reader) -> None:
         users, items = self.train.grid
         self.mean, self._noise = float(read("mean")), checks.number("noise", float(read("noise")), 1e-300)
         self.user_effects, self.item_effects = read("user_effects", users), read("item_effects", items)
         self.user_factors, self.item_factors = read("user_factors", users, None), read("item_factors", items, None)
+        self._arrivals = Arrivals(*read("arrivals", 2).tolist()) if read.header["format"] > 1 else Arrivals()

@@ -11,19 +11,20 @@ from helpers.models.parts import Parts, pad
 
 KNOWN = -1, -2  # the users' factor, and the items', that is one for whoever has ratings
 PLAIN_SHARE = 0.4
+DETAILS_SHARE = 0.9  # what genres and years say of old items holds less for new ones
 MOST_ROWS, MOST_CODES = 1_000_000, 8_000
 HALF_KNOWN = 5  # a row with this many ratings counts for half
 RARITY = 20  # how far a side's share of lone ratings draws its newcomer toward the rarely rated
 
 
 @serial_blas()
-def with_newcomers(parts: Parts, train: Ratings, trust: float) -> Parts:
+def with_newcomers(parts: Parts, train: Ratings) -> Parts:
     """The same predictions for those with ratings, measured from a newcomer, so that zero is right for an unknown id.
 
-    With no `trust`, the newcomer stays at zero. An item with no ratings differs from it by its genres and its year.
+    An item with no ratings differs from it by its genres and its year.
     """
     sides = parts[1::2], parts[2::2]
-    new = [(trust * _newcomer(*side, counts)).astype(np.float32) for side, counts in zip(sides, train.counts)]
+    new = [_newcomer(*side, counts).astype(np.float32) for side, counts in zip(sides, train.counts)]
     factors = [side[1] - own[1:] for side, own in zip(sides, new)]
     effects = [
         side[0] - own[0] + np.einsum("ij,j", moved, other[1:])
@@ -34,12 +35,12 @@ def with_newcomers(parts: Parts, train: Ratings, trust: float) -> Parts:
     unrated = train.counts[1] == 0
     if unrated.any() and (families := item_details(train)):
         rows, details = _some(train.counts[1]), np.hstack(families)
-        known, counts = np.column_stack([effects[1][rows], factors[1][rows]]), train.counts[1][rows]
-        slopes = regress(np.column_stack([np.log1p(counts), details[rows]]), known, counts)[1][1:]
-        effects[1][unrated], factors[1][unrated] = (
-            details[unrated] @ slopes[:, 0],
-            product(details[unrated], slopes[:, 1:]),
-        )
+        # How often a new item will be rated is not known, so it is no feature. Those rated more weigh more.
+        roots = np.sqrt(train.counts[1][rows])
+        weights = roots * roots.sum() / np.square(roots).sum()
+        slopes = regress(details[rows], np.column_stack([effects[1][rows], factors[1][rows]]), weights)[1]
+        guesses = product(details[unrated] - weights @ details[rows] / weights.sum(), DETAILS_SHARE * slopes)
+        effects[1][unrated], factors[1][unrated] = guesses[:, 0], guesses[:, 1:]
     return Parts(parts.mean + float(new[0][0] + new[1][0] + new[0][1:] @ new[1][1:]), *effects, *factors)
 
 
@@ -88,7 +89,8 @@ def _newcomer(effects: np.ndarray, factors: np.ndarray, counts: np.ndarray) -> n
     """
     rows, activity, rated = _some(counts), np.log1p(counts), counts[counts > 0]
     busy = 1 / (1 + RARITY * np.count_nonzero(rated == 1) / rated.sum())
-    constant, slopes = regress(activity[rows, None], np.column_stack([effects[rows], factors[rows]]), counts[rows])
+    vectors = np.column_stack([effects[rows], factors[rows]])
+    constant, slopes = regress(activity[rows, None], vectors, reliability(counts[rows]))
     return constant + slopes[0] * (
         busy * np.average(np.log1p(rated), weights=rated) + (1 - busy) * np.log1p(rated.min())
     )
@@ -100,9 +102,12 @@ def _some(counts: np.ndarray) -> np.ndarray:
     return rated[:: 1 + len(rated) // MOST_CODES]
 
 
-def regress(features: np.ndarray, vectors: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def reliability(counts: np.ndarray) -> np.ndarray:
+    return counts / (counts + HALF_KNOWN)
+
+
+def regress(features: np.ndarray, vectors: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The constant and the slopes of a ridge regression for each column, with the penalty that its evidence favours."""
-    weights = counts / (counts + HALF_KNOWN)
     both = np.hstack([features, vectors], dtype=np.float32)
     centres = weights.astype(np.float32) @ both / np.float32(weights.sum())
     both -= centres
@@ -113,7 +118,7 @@ def regress(features: np.ndarray, vectors: np.ndarray, counts: np.ndarray) -> tu
     strengths = strengths.clip(0)
     along, penalties = axes.T @ gram(features, vectors), np.geomspace(0.1, 1e7, 17)[:, None]
     left = np.einsum("ij,ij->j", vectors, vectors) - 1 / (strengths + penalties) @ along**2
-    misfit = len(counts) * np.log(left.clip(1e-300)) + np.log1p(strengths / penalties).sum(axis=1, keepdims=True)
+    misfit = len(weights) * np.log(left.clip(1e-300)) + np.log1p(strengths / penalties).sum(axis=1, keepdims=True)
     slopes = axes @ (along / (strengths[:, None] + penalties[misfit.argmin(axis=0), 0]))
     return centres[width:] - centres[:width] @ slopes, slopes
 

@@ -94,7 +94,7 @@ class SgdMF(Model):
             learn(share * min(self.rate, 0.05), watched)
         hedge.learn_held(train)
         parts, self.trust = hedge.mix(_parts(train.mean, sd, users, items)), hedge.trust
-        vars(self).update(with_newcomers(parts, train, hedge.trust)._asdict())
+        self._expect_arrivals(with_newcomers(parts, train), train)
 
     def _state(self) -> dict[str, Any]:
         return super()._state() | {"history": self.history, "trust": self.trust}

@@ -54,13 +54,13 @@ def tuned_ease(train, users):
 
 
 def rows(name):
-    """Items held out whole are on nobody's list, so that split is left out. `low` and `high` bound the worst gain."""
+    """New items are on nobody's list, so those splits are left out. `low` and `high` bound the worst gain."""
     warnings.filterwarnings("ignore", ".*general list")
     large = name == "ml-10m"
     for how, train, test in (
         [("study", *accuracy.splits(name)[0])] if large else robustness.splits(robustness.load(name))
     ):
-        if how == "items":
+        if how.endswith("items"):
             continue
         users, row = askers(test), {"split": how}
         models = {kind.__name__: kind().fit(train) for kind in [h.Biases, h.SgdMF, h.BayesianMF][: 2 if large else 3]}

@@ -55,10 +55,12 @@ def load(name, seed=1):
 
 
 def splits(ratings, seed=1):
-    """At random, at a date, and with a tenth of the users, or of the items, held out whole."""
+    """At random, at a date, on the items that are new in the newest 30%, and with a tenth of either side held out."""
     yield "random", *h.split(ratings, seed=seed)
     if ratings.times is not None:
         yield "date", *h.split_by_time(ratings)
+        past, future = h.split_by_time(ratings, 0.3)
+        yield "date, new items", past, future.take(past.counts[1][future.item_codes] == 0)
     rng = np.random.default_rng(seed)
     for name, codes in (("users", ratings.user_codes), ("items", ratings.item_codes)):
         is_test = np.isin(codes, rng.permutation(np.unique(codes))[::10])

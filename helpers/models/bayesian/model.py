@@ -14,13 +14,14 @@ from helpers.data.ratings import Ratings
 from helpers.fast.patterns import one_row
 from helpers.fast.threads import progress, serial_blas
 from helpers.models.archive import Reader
+from helpers.models.arrivals import latest_arrivals
 from helpers.models.bayesian.features import Features
 from helpers.models.bayesian.posterior import Posterior
-from helpers.models.bayesian.ranges import LEVELS, measure_reach, reach_at
+from helpers.models.bayesian.ranges import LEVELS, measure_reach, reach_at, widening
 from helpers.models.bayesian.sampler import Sampler
 from helpers.models.fold_in import Prior
 from helpers.models.hedge import Hedge, hold
-from helpers.models.newcomers import KNOWN, hiding, regress, with_habits, with_newcomers
+from helpers.models.newcomers import KNOWN, hiding, regress, reliability, with_habits, with_newcomers
 from helpers.models.nudge import spread, typical
 from helpers.models.pairs import Pairs, ask, pairs_of, strangers
 from helpers.models.parts import pad
@@ -119,7 +120,7 @@ class BayesianMF(TimedModel):
 
     def _summarise(self, posterior: Posterior, hedge: Hedge, train: Ratings) -> None:
         trust, (noise, unsteadiness) = hedge.trust, posterior.noise()
-        parts = with_habits(with_newcomers(hedge.mix(posterior.parts()), train, trust), train, hedge.quick, trust)
+        parts = with_habits(with_newcomers(hedge.mix(posterior.parts()), train), train, hedge.quick, trust)
         self.trust, self._noise = trust, trust * noise + (1 - trust) * hedge.plain_error
         # Some is always kept: intervals that were all alike could only hold a whole step of the scale more or less.
         self._unsteadiness = [
@@ -131,24 +132,35 @@ class BayesianMF(TimedModel):
         for doubt, counts, hidden in zip(posterior.doubts(), train.counts, hiding(some)[1:]):
             apart = np.square(parts.predict(some) - parts.predict(hidden)).mean()
             self._doubt.append(_or_else(trust * doubt, counts, trust * np.average(doubt, weights=counts) + apart))
-        vars(self).update(parts._asdict())
+        self._expect_arrivals(parts, train)
         vars(self).pop("_newcomers", None)
         self._adopt(posterior.time_effects(hedge.trust), train)
 
     def _calibrate(self, train: Ratings, pairs: Pairs, actual: np.ndarray) -> None:
-        """Measure how far held-out ratings miss: as they are, and as if the user, the item or both were new."""
+        """Measure how far held-out ratings miss: as they are, and as if the user, the item or both were new.
+
+        Items that have just come out can divide people more than the others do, so those are measured too.
+        """
         fitted = copy.copy(self)._finish(train)
-        self._reach = np.array([measure_reach(fitted._misses(hidden, actual)) for hidden in hiding(pairs)])
+        self._reach = fitted._reach = np.array(
+            [measure_reach(fitted._misses(hidden, actual)) for hidden in hiding(pairs)]
+        )
+        late, asked = latest_arrivals(train)
+        self._arrival_widening = widening(fitted._misses(asked, late.values) / fitted._reaches(asked, 0.9), 0.9)
+
+    def _reaches(self, pairs: Pairs, level: float) -> np.ndarray:
+        new_user, new_item = strangers(self.train, pairs)
+        return np.array([reach_at(level, each) for each in self._reach])[new_user + 2 * new_item]
 
     def interval(
         self, users: Any, items: Any = None, times: Any = None, level: float = 0.9
     ) -> tuple[np.ndarray, np.ndarray]:
         """The lower and upper ends between which each rating should fall with this probability."""
         pairs, scale = ask(self.train, users, items, times), self.train.scale
-        new_user, new_item = strangers(self.train, pairs)
-        reach = np.array([reach_at(level, each) for each in self._reach])[new_user + 2 * new_item]
+        reach = self._reaches(pairs, level)
         if pairs.times is not None and self.train.times is not None:
-            reach[pairs.times > np.fmax.reduce(self.train.times)] *= FUTURE_REACH
+            wider = np.maximum(FUTURE_REACH, self._arrival_widening * strangers(self.train, pairs)[1])
+            reach *= np.where(pairs.times > np.fmax.reduce(self.train.times), wider, 1)
         centres, reach = self._predict(pairs).clip(*scale), reach * np.sqrt(self._variance(pairs))
         return (centres - reach).clip(*scale), (centres + reach).clip(*scale)
 
@@ -169,14 +181,14 @@ class BayesianMF(TimedModel):
             [np.pad(each, (0, size + 1 - len(each)), "edge") for each, size in zip(sides, self.train.grid)]
             for sides in (self._doubt, self._unsteadiness)
         )
-        for factors, known, codes in zip(self._parts()[3:], KNOWN, (news.users, news.items)):
-            factors[codes, known] = 1
+        for factors, known, counts in zip(self._parts()[3:], KNOWN, self.train.counts):
+            factors[:, known] = np.maximum(factors[:, known], reliability(counts))  # a stranger fades gradually
         super()._learn(news)
         for doubt, before, after in zip(self._doubt, news.before.counts, self.train.counts):
             doubt[:-1] *= np.sqrt((pad(before, len(after)) + 1) / (after + 1))
 
     def _state(self) -> dict[str, Any]:
-        state = {"trust": self.trust, "reach": self._reach}
+        state = {"trust": self.trust, "reach": self._reach, "arrival_widening": self._arrival_widening}
         for side, doubt, unsteadiness in zip(SIDES, self._doubt, self._unsteadiness):
             state |= {f"{side}_doubt": doubt, f"{side}_unsteadiness": unsteadiness}
         return super()._state() | state
@@ -184,6 +196,7 @@ class BayesianMF(TimedModel):
     def _restore(self, read: Reader) -> None:
         super()._restore(read)
         self.trust, self._reach = float(read("trust")), read("reach", 4, len(LEVELS))
+        self._arrival_widening = float(read("arrival_widening")) if read.header["format"] > 1 else 1.0
         self._doubt, self._unsteadiness = (
             [read(f"{side}_{name}", size + 1) for side, size in zip(SIDES, self.train.grid)]
             for name in ("doubt", "unsteadiness")
@@ -196,7 +209,7 @@ class BayesianMF(TimedModel):
         vectors, counts = np.column_stack(parts[1::2])[counts > 0], counts[counts > 0]
         with serial_blas():
             features = Features(self.train.by_user.matrix()[self.train.counts[0] > 0], self.settings(self.train)[1])
-            constant, slopes = regress(features.rows, vectors, counts)
+            constant, slopes = regress(features.rows, vectors, reliability(counts))
             left = vectors - constant - features.rows @ slopes
             covariance = spread(typical(left[:, 0], left[:, 1:], counts))
         # Fitted effects are shrunk too; and the weakest factors are shrunk most, so each gets a share of the whole.

@@ -23,6 +23,12 @@ def measure_reach(misses: np.ndarray) -> np.ndarray:
     return np.maximum.accumulate(np.append(0, reach))
 
 
+def widening(misses: np.ndarray, level: float) -> float:
+    """How much wider intervals must be to hold this share of some misses, which are measured in half-widths."""
+    needed = np.quantile(np.abs(misses), level) if len(misses) else 1
+    return float(1 + max(needed - 1, 0) * len(misses) / (len(misses) + 100))
+
+
 def reach_at(level: float, reach: np.ndarray = NORMAL_REACH) -> float:
     """Between and beyond `LEVELS`, it grows as the normal distribution's does."""
     normal = NormalDist().inv_cdf(0.5 + checks.share("level", level) / 2)
