@@ -16,6 +16,7 @@ from helpers.models.parts import Parts
 
 FEWEST_PATTERNS, MOST_PATTERNS = 128, 256  # more are better, and cost time for every user and item
 MOST_ITEMS = 2**14  # that have patterns; the others are too rarely rated to show any
+MOST_RATINGS = 2**24  # from which patterns and weights are found; beyond it, those of a sample of users
 PENALTIES = [2, 8, 32, 128]  # the patterns whose squared singular values serve as ridge penalties
 RARE, NEIGHBOURS = 100, 50  # an item with at most so many ratings speaks for so many similar ones
 PANEL, HIDDEN, CANDIDATES = 4096, 0.1, 150  # users who test the clues, the share of their ratings, and items each
@@ -41,7 +42,8 @@ class Interest:
         )  # rows of the basis; its last is zero
         # Patterns are found with the bestsellers scaled down, and then scaled back, so that they tell items apart.
         damping = np.append((1 + counts[self._order[: self._common]] / 200) ** -0.25, 1).astype(np.float32)[:, None]
-        squares, basis = _patterns(self._slotted(train.by_user.matrix()), np.append(damping[:-1], 0))
+        some = history_of(train, np.arange(0, train.grid[0], 1 + len(train) // MOST_RATINGS)).seen
+        squares, basis = _patterns(self._slotted(some), np.append(damping[:-1], 0))
         self._clues_from, self._basis = basis * damping, basis / damping
         self._filters = np.array([squares / (squares + squares[: at + 1].min(initial=1e300)) for at in PENALTIES])
         self._neighbours = Likeness(train).neighbours(np.flatnonzero((counts > 0) & (counts <= RARE)), NEIGHBOURS)
@@ -110,8 +112,9 @@ def _patterns(rated: csr_array, damping: np.ndarray) -> tuple[np.ndarray, np.nda
     return values**2, sparse_product(turned, users / values.astype(np.float32))
 
 
-def tuned_interest(train: Ratings) -> Interest:
+def tuned_interest(whole: Ratings) -> Interest:
     """Some ratings are hidden, and the weights are those of non-negative least squares at finding them again."""
+    train = whole.sample_users(MOST_RATINGS / len(whole))
     rng, counts = np.random.default_rng(0), train.by_user.counts
     panel = np.sort(rng.permutation(np.flatnonzero(counts > 1))[:PANEL])
     rows, starts = train.by_user.rows_of(panel)
@@ -119,7 +122,7 @@ def tuned_interest(train: Ratings) -> Interest:
     hidden, is_kept = np.arange(len(rows)) - starts[whose] < HIDDEN * counts[panel][whose], np.ones(len(train), bool)
     rows = rows[np.argsort(whose + rng.random(len(rows)))][hidden]
     is_kept[rows] = False
-    kept, weights = train.take(is_kept), np.zeros(len(FIRST_GUESS))
+    kept, weights = train.without_times().take(is_kept), np.zeros(len(FIRST_GUESS))
     interest, history = Interest(kept), history_of(kept, panel)
     lists = top_n(interest.scorer(history, train.by_item.counts > 0), history.seen, CANDIDATES).items
     who, items = np.nonzero(lists >= 0)[0], lists[lists >= 0]
@@ -127,8 +130,8 @@ def tuned_interest(train: Ratings) -> Interest:
         found = np.isin(who * train.grid[1] + items, whose[hidden] * train.grid[1] + train.item_codes[rows])
         say = (kept.by_user.counts[panel][who] + 5) ** -0.5  # so that heavy users do not set the weights alone
         weights = _weigh(interest.clues(history, who, items) * say[:, None], found * say, who)
-    if len(rows) > len(train) / 50:  # fewer would not be missed
-        interest = Interest(train)
+    if train is not whole or len(rows) > len(train) / 50:  # fewer would not be missed
+        interest = Interest(whole)
     interest.weights = np.append(max(weights[0], 0.001), weights[1:])  # a stranger has only popularity to go by
     return interest
 

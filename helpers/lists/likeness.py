@@ -21,7 +21,7 @@ class Likeness:
     """
 
     def __init__(self, train: Ratings) -> None:
-        likes = train.by_user.matrix(is_liked(train.values, train)).copy()
+        likes = train.by_user.matrix(is_liked(train.values, train))
         likes.eliminate_zeros()
         fans = likes.tocsc()
         counts = np.diff(fans.indptr)

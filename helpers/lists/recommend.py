@@ -29,6 +29,7 @@ from helpers.models.pairs import Pairs, StrangerWarning
 from helpers.models.parts import Parts
 
 GROUP = 2**13  # people whose shortlists are held at a time, and among whom the long tail is shared out
+MOST_RATINGS = 2**24  # in the histories that are held at a time
 
 
 @serial_blas()
@@ -143,7 +144,7 @@ def _in_groups(
     train: Ratings, rank: Ranking, ids: pd.Index, codes: np.ndarray, n: int, method: str | None, strength: float
 ) -> Lists:
     """What the long tail finds neglected depends on the lists of a whole group, whoever in it is asked about."""
-    if method is None or not len(ids):
+    if not len(ids):
         return _choose(train, rank, Audience(ids, codes, history_of(train, codes)), n, method, strength)
     places = np.arange(len(ids))
     if method == "long tail":
@@ -156,7 +157,8 @@ def _in_groups(
         places[codes >= 0] = pd.Index(everyone[everyone >= 0]).get_indexer(codes[codes >= 0])
         places[codes < 0] = np.flatnonzero(everyone < 0)
     else:
-        crowds = [(ids[rows], codes[rows]) for rows in blocks(len(ids), 8 * GROUP)]
+        most = 8 * GROUP if method else 1 + MOST_RATINGS * train.n_users // len(train)
+        crowds = [(ids[rows], codes[rows]) for rows in blocks(len(ids), most)]
     audiences = (Audience(*crowd, history_of(train, crowd[1])) for crowd in progress(crowds, "Groups"))
     lists = [_choose(train, rank, people, n, method, strength) for people in audiences]
     return Lists(*(np.concatenate(part)[places] for part in zip(*lists)))

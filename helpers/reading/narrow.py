@@ -23,7 +23,9 @@ def plain_numbers(block: bytes, delimiter: str, width: int) -> pa.Table:
     rows = _scan(np.frombuffer(block, np.uint8), ord(delimiter[0]), len(delimiter) == 2, cells, types)
     if rows < 0:
         raise NotPlain
-    return pa.table({str(at): cells[at, :rows].astype(TYPES[types[at]].to_pandas_dtype()) for at in range(width)})
+    # The copies are Arrow's, which gives memory back to the system when they are dropped; NumPy's small ones stay held.
+    columns = (pa.array(cells[at, :rows].astype(TYPES[types[at]].to_pandas_dtype(), copy=False)) for at in range(width))
+    return pa.table({str(at): pa.concat_arrays([column]) for at, column in enumerate(columns)})
 
 
 def narrowed(texts: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -62,6 +62,7 @@ class BayesianMF(TimedModel):
     own_noise: bool = True
     seed: int = 1
     trust: float = field(init=False)
+    _reach: np.ndarray = field(init=False)
 
     def _check(self) -> None:
         for name, least in {"rank": 1, "features": 0, "draws": 1}.items():
