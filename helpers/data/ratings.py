@@ -203,12 +203,14 @@ class Ratings:
     @cached_property
     def genres(self) -> pd.DataFrame:
         """Items by the commonest genres: true where the item has the genre."""
-        tags = self.items["genres"].reset_index(drop=True).str.split("|").explode().dropna()
-        names = tags.value_counts().sort_index().nlargest(MOST_GENRES).index.sort_values()
+        places, mixes = self.items["genres"].factorize()
+        tags = pd.Series(mixes).str.split("|").explode()
+        counts = pd.Series(np.bincount(places + 1)[tags.index + 1]).groupby(tags.array).sum()
+        names = counts.nlargest(MOST_GENRES).index.sort_values()
         columns = names.get_indexer(tags)
-        flags = np.zeros((len(self.items), len(names)), bool)
+        flags = np.zeros((len(mixes) + 1, len(names)), bool)  # the last row serves items with none
         flags[tags.index[columns >= 0], columns[columns >= 0]] = True
-        return pd.DataFrame(flags, index=self.item_ids, columns=names.rename("genre"))
+        return pd.DataFrame(flags[places], index=self.item_ids, columns=names.rename("genre"))
 
     @cached_property
     def fingerprint(self) -> str:

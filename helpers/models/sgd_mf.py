@@ -22,13 +22,14 @@ from helpers.models.parts import Parts
 GRID = 8  # user blocks, and item blocks; the cells on one diagonal share no row, so they can run at once
 TILE = 512  # users visited together, so that their rows stay in the cache
 SHARED_FROM = 500_000  # ratings; below this a diagonal is too short to share between threads
+BATCH = 8  # ratings whose errors are found together, so that the waits for their rows overlap
 MOST_WATCHED = 50_000
-START_SD = 0.03
 EFFECT_RATE, EFFECT_PENALTY = np.float32(0.3), np.float32(3)
 LARGEST_ERROR = np.float32(5)  # standard deviations; one wild rating must not throw a row
 PATIENCE = 3
-# Defaults at three sizes, chosen on splits within training data, and interpolated in between.
-SIZES, PENALTIES, THIN_PENALTIES, EPOCHS = (1e5, 1e6, 8e6), (0.05, 0.04, 0.022), (3, 3, 1), (20, 16, 8)
+# For this many ratings: rate, penalty, thin penalty, starting size, epochs. They were chosen on splits within training
+# data, and are interpolated in between. From a tiny start the strongest patterns grow first, which needs less penalty.
+DEFAULTS = {1e5: (0.05, 0.05, 3, 0.03, 20), 1e6: (0.075, 0.021, 3.2, 0.002, 12), 8e6: (0.06, 0.0104, 4.5, 0.004, 6)}
 ROW = np.dtype([("user", np.uint32), ("item", np.uint32), ("value", np.float32)])
 
 
@@ -40,15 +41,15 @@ class SgdMF(Model):
     shrink = penalty + a constant / n, so thin rows are held back more. The rate falls in a straight line over
     `epochs`. A slice of the training ratings is held aside; if it stops improving, training cools down and ends early.
     The slice also sets `trust`, the model's share of each prediction, the rest coming from shrunken effects, and is
-    then learned too. `penalty` and `epochs` follow the size of the data unless given, and ratings are standardised, so
-    any scale will do. After Koren, Bell and Volinsky (2009); in parallel after Gemulla et al. (2011).
+    then learned too. `rate`, `penalty` and `epochs` follow the size of the data unless given. Ratings are standardised,
+    so any scale will do. After Koren, Bell and Volinsky (2009); in parallel after Gemulla et al. (2011).
 
     >>> h.evaluate(h.SgdMF().fit(train), test).rmse < 0.88
     True
     """
 
     rank: int = 63
-    rate: float = 0.05
+    rate: float | None = None
     penalty: float | None = None
     epochs: int | None = None
     seed: int = 1
@@ -57,41 +58,41 @@ class SgdMF(Model):
 
     def _check(self) -> None:
         checks.whole("rank", self.rank, 1)
-        checks.optional(checks.number, "penalty", self.penalty, 0, 1 / checks.number("rate", self.rate, 1e-9))
+        rate = checks.optional(checks.number, "rate", self.rate, 1e-9) or max(each[0] for each in DEFAULTS.values())
+        checks.optional(checks.number, "penalty", self.penalty, 0, 1 / rate)
         checks.optional(checks.whole, "epochs", self.epochs, 1)
         checks.whole("seed", self.seed)
 
     def _fit(self, train: Ratings) -> None:
-        penalty, thin_penalty, usual_epochs = (
-            float(np.interp(np.log(len(train)), np.log(SIZES), by_size))
-            for by_size in (PENALTIES, THIN_PENALTIES, EPOCHS)
-        )
-        penalty, epochs = penalty if self.penalty is None else self.penalty, self.epochs or round(usual_epochs)
+        logs = (np.interp(np.log(len(train)), np.log([*DEFAULTS]), np.log(each)) for each in zip(*DEFAULTS.values()))
+        usual_rate, penalty, thin_penalty, start_sd, usual_epochs = map(float, np.exp([*logs]))
+        first_rate, epochs = self.rate or usual_rate, self.epochs or round(usual_epochs)
+        penalty = penalty if self.penalty is None else self.penalty
         rng, sd = np.random.default_rng(self.seed), train.sd or 1e-12
         held = hold(train, MOST_WATCHED, rng)
         starts, rows = _arrange(train, held, sd, rng)
         tasks = GRID if len(train) >= SHARED_FROM else 1  # to a diagonal
         *cells, watched = np.split(rows, starts[: -1 : GRID // tasks][1:])
         counts = train.by_user.counts, train.by_item.counts
-        users, items = (_start(count, self.rank + 1, rng) for count in counts)
+        users, items = (_start(count, self.rank + 1, start_sd, rng) for count in counts)
         thinness = [(1 / np.maximum(count, 1)).astype(np.float32) for count in counts]
 
         def learn(rate: float, part: np.ndarray) -> float:
             return _learn(part, users, items, *thinness, *np.array([rate, penalty, thin_penalty], np.float32))
 
         self.history = []
-        for rate in progress(self._rates(epochs), "SgdMF", epochs):
+        for rate in progress(self._rates(first_rate, epochs), "SgdMF", epochs):
             diagonals = (cells[tasks * diagonal : tasks * (diagonal + 1)] for diagonal in rng.permutation(GRID))
             squares = sum(sum(in_parallel(partial(learn, rate), diagonal)) for diagonal in diagonals)
             if not squares <= 4 * len(train):  # twice the error of the mean, or NaN
                 raise DivergenceError(
-                    f"SgdMF diverged in epoch {len(self.history) + 1} at rate={self.rate}. Lower the rate."
+                    f"SgdMF diverged in epoch {len(self.history) + 1} at rate={first_rate:g}. Lower the rate."
                 )
             self.history.append(float(sd * np.sqrt(learn(0, watched) / max(len(watched), 1))))
         pairs = Pairs(train.user_codes[held], train.item_codes[held])
         hedge = Hedge(train, held, _parts(train.mean, sd, users, items).predict(pairs), odds=0.5)
         for share in (0.4, 0.2, 0.1):
-            learn(share * min(self.rate, 0.05), watched)
+            learn(share * min(first_rate, 0.05), watched)
         hedge.learn_held(train)
         parts, self.trust = hedge.mix(_parts(train.mean, sd, users, items)), hedge.trust
         self._expect_arrivals(with_newcomers(parts, train), train)
@@ -103,9 +104,9 @@ class SgdMF(Model):
         super()._restore(read)
         self.history, self.trust = read("history", None).tolist(), float(read("trust"))
 
-    def _rates(self, epochs: int) -> Iterator[float]:
+    def _rates(self, first: float, epochs: int) -> Iterator[float]:
         for epoch in range(epochs):
-            rate = self.rate * (1 - epoch / (epochs - 0.5))
+            rate = first * (1 - epoch / (epochs - 0.5))
             if PATIENCE < epoch < epochs - 2 and min(self.history[-PATIENCE:]) > min(self.history[:-PATIENCE]):
                 yield from (rate / 3, rate / 9)
                 return
@@ -117,11 +118,11 @@ def _parts(mean: float, sd: float, users: np.ndarray, items: np.ndarray) -> Part
     return Parts(mean, user_effects, item_effects, users[:, 1:] * np.float32(sd), items[:, 1:].copy())
 
 
-def _start(counts: np.ndarray, width: int, rng: np.random.Generator) -> np.ndarray:
+def _start(counts: np.ndarray, width: int, sd: float, rng: np.random.Generator) -> np.ndarray:
     """Small random rows (effect, factors) that begin on a cache line; zeros for whoever has no ratings."""
     rows = aligned_zeros(len(counts), width)
     rows[counts > 0] = rng.integers(-127, 128, (np.count_nonzero(counts), width), np.int8)
-    rows *= START_SD * 3**0.5 / 127
+    rows *= sd * 3**0.5 / 127
     rows[:, 0] = 0
     return rows
 
@@ -203,24 +204,28 @@ def _learn(
     thin_penalty: np.float32,
 ) -> float:
     """One step for each row. Returns their squared error."""
-    squares, one = 0.0, np.float32(1)
-    for row in rows:
-        user, item = row["user"], row["item"]
-        user_effect, item_effect = users[user, 0], items[item, 0]
-        # The loops take in the effects' column too, as a round length runs faster; it is put right afterwards.
-        guess = user_effect + item_effect - user_effect * item_effect
-        for column in range(users.shape[1]):
-            guess += users[user, column] * items[item, column]
-        error = row["value"] - guess
-        squares += error * error
-        error = min(max(error, -LARGEST_ERROR), LARGEST_ERROR)
-        user_thin, item_thin = user_thinness[user], item_thinness[item]
-        user_keep = one - rate * (penalty + thin_penalty * user_thin)
-        item_keep = one - rate * (penalty + thin_penalty * item_thin)
-        step = rate * error
-        for column in range(users.shape[1]):
-            p, q = users[user, column], items[item, column]
-            users[user, column], items[item, column] = user_keep * p + step * q, item_keep * q + step * p
-        users[user, 0] = user_effect + EFFECT_RATE * rate * (error - EFFECT_PENALTY * user_thin * user_effect)
-        items[item, 0] = item_effect + EFFECT_RATE * rate * (error - EFFECT_PENALTY * item_thin * item_effect)
+    squares, one, errors = 0.0, np.float32(1), np.empty(BATCH, np.float32)
+    for first in range(0, len(rows), BATCH):
+        batch = rows[first : first + BATCH]
+        for at in range(len(batch)):
+            user, item = batch[at]["user"], batch[at]["item"]
+            # The loops take in the effects' column too, as a round length runs faster; it is put right afterwards.
+            guess = users[user, 0] + items[item, 0] - users[user, 0] * items[item, 0]
+            for column in range(users.shape[1]):
+                guess += users[user, column] * items[item, column]
+            errors[at] = batch[at]["value"] - guess
+        for at in range(len(batch)):
+            user, item = batch[at]["user"], batch[at]["item"]
+            user_effect, item_effect = users[user, 0], items[item, 0]
+            squares += errors[at] * errors[at]
+            error = min(max(errors[at], -LARGEST_ERROR), LARGEST_ERROR)
+            user_thin, item_thin = user_thinness[user], item_thinness[item]
+            user_keep = one - rate * (penalty + thin_penalty * user_thin)
+            item_keep = one - rate * (penalty + thin_penalty * item_thin)
+            step = rate * error
+            for column in range(users.shape[1]):
+                p, q = users[user, column], items[item, column]
+                users[user, column], items[item, column] = user_keep * p + step * q, item_keep * q + step * p
+            users[user, 0] = user_effect + EFFECT_RATE * rate * (error - EFFECT_PENALTY * user_thin * user_effect)
+            items[item, 0] = item_effect + EFFECT_RATE * rate * (error - EFFECT_PENALTY * item_thin * item_effect)
     return squares
