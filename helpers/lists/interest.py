@@ -32,21 +32,21 @@ class Interest:
     someone who rated the items x the interests x V diag(s² / (s² + penalty)) Vᵀ.
     """
 
-    def __init__(self, train: Ratings) -> None:
-        counts, self.weights = train.by_item.counts, FIRST_GUESS
+    def __init__(self, train: Ratings, weights: np.ndarray = FIRST_GUESS) -> None:
+        """Clues that have no weight are not worked out."""
+        counts, self.weights = train.by_item.counts, weights
         self._order = np.argsort(-counts, kind="stable").astype(np.int32)
         self._popularity = (counts / (train.n_users - counts + 1)).astype(np.float32)
         self._common = min(MOST_ITEMS, train.n_items)
-        self._slots = (
-            np.argsort(self._order).clip(max=self._common).astype(np.int32)
-        )  # rows of the basis; its last is zero
+        self._slots = np.argsort(self._order).clip(max=self._common).astype(np.int32)  # in the basis, which ends in 0
         # Patterns are found with the bestsellers scaled down, and then scaled back, so that they tell items apart.
         damping = np.append((1 + counts[self._order[: self._common]] / 200) ** -0.25, 1).astype(np.float32)[:, None]
-        some = history_of(train, np.arange(0, train.grid[0], 1 + len(train) // MOST_RATINGS)).seen
-        squares, basis = _patterns(self._slotted(some), np.append(damping[:-1], 0))
+        users = np.arange(0, train.grid[0] if weights[2:-1].any() else 0, 1 + len(train) // MOST_RATINGS)
+        squares, basis = _patterns(self._slotted(history_of(train, users).seen), np.append(damping[:-1], 0))
         self._clues_from, self._basis = basis * damping, basis / damping
         self._filters = np.array([squares / (squares + squares[: at + 1].min(initial=1e300)) for at in PENALTIES])
-        self._neighbours = Likeness(train).neighbours(np.flatnonzero((counts > 0) & (counts <= RARE)), NEIGHBOURS)
+        rare = np.flatnonzero((counts > 0) & (counts <= RARE) & (weights[-1] > 0))
+        self._neighbours = Likeness(train).neighbours(rare, NEIGHBOURS)
 
     def scorer(self, history: History, offered: np.ndarray) -> Scorer:
         """Each person's interests are divided by the weight that popularity has for them, which keeps their order."""
@@ -70,7 +70,8 @@ class Interest:
     def clues(self, history: History, who: np.ndarray, items: np.ndarray) -> np.ndarray:
         """A column for each clue, and a row for each pair of person and item."""
         tastes = sparse_product(self._slotted(history.seen), self._clues_from)
-        near = (history.liked @ self._neighbours).sorted_indices()[who, items]
+        asked = csr_array((np.ones(len(who), bool), (who, items)), history.seen.shape)
+        near = (history.liked @ self._neighbours * asked)[who, items]
         patterns = [
             _dots(tastes * each.astype(np.float32), self._basis, who, self._slots[items]) for each in self._filters
         ]
@@ -130,10 +131,9 @@ def tuned_interest(whole: Ratings) -> Interest:
         found = np.isin(who * train.grid[1] + items, whose[hidden] * train.grid[1] + train.item_codes[rows])
         say = (kept.by_user.counts[panel][who] + 5) ** -0.5  # so that heavy users do not set the weights alone
         weights = _weigh(interest.clues(history, who, items) * say[:, None], found * say, who)
-    if train is not whole or len(rows) > len(train) / 50:  # fewer would not be missed
-        interest = Interest(whole)
     interest.weights = np.append(max(weights[0], 0.001), weights[1:])  # a stranger has only popularity to go by
-    return interest
+    is_missed = train is not whole or len(rows) > len(train) / 50
+    return Interest(whole, interest.weights) if is_missed else interest
 
 
 def _weigh(clues: np.ndarray, found: np.ndarray, who: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from helpers.fast.compute import group_order
 from helpers.fast.jit import compiled
 from helpers.fast.threads import blocks, in_parallel
 from helpers.lists.history import is_liked
-from helpers.lists.top_n import Lists, keep_best
+from helpers.lists.top_n import Lists, keep_best, put_in_order
 
 SHRINKAGE = 10  # added to each item's variance, so that two people's coincidence is not a perfect match
 KEPT_COUNTS = 2**24  # re-ranking asks about the best-liked items again and again, and they are the slowest to count
@@ -94,8 +94,9 @@ def _nearest(
     for row, item in enumerate(items):
         for other in met[: _count(item, sides, both, met)]:
             value, both[other] = _correlation(item, other, both, margins), 0
-            if value >= values[row, -1] and other != item and offered[other]:
+            if value >= values[row, 0] and other != item and offered[other]:
                 keep_best(found[row], values[row], other, value)
+    put_in_order(found, values)
 
 
 @compiled

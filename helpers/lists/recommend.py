@@ -20,7 +20,7 @@ from helpers.lists.history import history, history_of
 from helpers.lists.interest import tuned_interest
 from helpers.lists.memory import once
 from helpers.lists.rankings import Audience, Ranking, ranking
-from helpers.lists.top_n import Lists, insert_best
+from helpers.lists.top_n import Lists, insert_best, put_in_order
 from helpers.models.any_model import call_predict, is_ours
 from helpers.models.base import Model
 from helpers.models.bayesian.model import central_interval
@@ -179,5 +179,6 @@ def _reasons(train: Ratings, lists: np.ndarray, rated: csr_array, count: int) ->
         insert_best(entries + rows.start, items, interest.owed_to(listed[rows][entries], items), *best)
 
     in_parallel(explain, blocks(len(who), 2**14), "Reasons")
+    put_in_order(*best)
     titles = iter(train.titles.array.take(best.items[best.items >= 0]).tolist())
     return [list(islice(titles, size)) for size in (best.items >= 0).sum(axis=1).tolist()]

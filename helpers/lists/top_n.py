@@ -93,7 +93,7 @@ def top_n(
             done = done + abs(favourites)
         done_places = places[done.indices]
         while start < len(order):
-            bars = lists.scores[who, -1]
+            bars = lists.scores[who, 0]
             if weight:
                 bars[bars <= FLOOR] = -np.inf
             hopeful = scorer.ceiling(who, start) > bars
@@ -104,6 +104,7 @@ def top_n(
             found = _reaching(scorer.table(who, items), bars, who - rows.start, done.indptr, done_places, start)
             consider(who[found[0]], items[found[1]], found[2])
             start += len(items)
+        put_in_order(lists.items[rows], lists.scores[rows])
 
     in_parallel(search, blocks(seen.shape[0], min(PEOPLE, max(128, seen.shape[0] // 4))), "Lists")
     return lists
@@ -144,17 +145,41 @@ def insert_best(
     who: np.ndarray, items: np.ndarray, scores: np.ndarray, best: np.ndarray, best_scores: np.ndarray
 ) -> None:
     for at in range(len(who)):
-        if scores[at] >= best_scores[who[at], -1]:
+        if scores[at] >= best_scores[who[at], 0]:
             keep_best(best[who[at]], best_scores[who[at]], items[at], scores[at])
 
 
 @compiled
 def keep_best(items: np.ndarray, scores: np.ndarray, item: int, score: float) -> None:
-    """Put an item in its place in a list that runs from the best down, if it has one. Ties go to the lower code."""
-    place = len(items)
-    while place and (scores[place - 1] < score or (scores[place - 1] == score and items[place - 1] > item)):
-        place -= 1
-        if place + 1 < len(items):
-            items[place + 1], scores[place + 1] = items[place], scores[place]
-    if place < len(items):
-        items[place], scores[place] = item, score
+    """Let an item replace the worst of a list, if it is better. Until `put_in_order`, that is a heap, worst first."""
+    if _is_better(item, score, items[0], scores[0]):
+        _sink(items, scores, len(items), item, score)
+
+
+@compiled
+def put_in_order(best: np.ndarray, best_scores: np.ndarray) -> None:
+    for row in range(len(best)):
+        items, scores = best[row], best_scores[row]
+        for end in range(len(items) - 1, 0, -1):
+            worst = items[0], scores[0]
+            _sink(items, scores, end, items[end], scores[end])
+            items[end], scores[end] = worst
+
+
+@compiled
+def _sink(items: np.ndarray, scores: np.ndarray, size: int, item: int, score: float) -> None:
+    place = 0
+    while 2 * place + 1 < size:
+        left, right = 2 * place + 1, min(2 * place + 2, size - 1)
+        below = left + int(_is_better(items[left], scores[left], items[right], scores[right]))
+        if not _is_better(item, score, items[below], scores[below]):
+            break
+        items[place], scores[place] = items[below], scores[below]
+        place = below
+    items[place], scores[place] = item, score
+
+
+@compiled
+def _is_better(item: int, score: float, other: int, other_score: float) -> bool:
+    """Ties go to the lower code."""
+    return (score > other_score) | ((score == other_score) & (item < other))

@@ -126,6 +126,7 @@ def features(path, *only):
         return
     user, items = train.user_counts.idxmax(), train.item_counts.nlargest(1000).index
     timed("top 10 in stock", lambda: len(h.recommend(model, among=items[::2])))
+    timed("MMR for 10,000", lambda: len(h.recommend(model, train.user_counts.nlargest(10_000).index, rerank="mmr")))
     timed("one list", lambda: h.recommend(model, user))
     timed("one long-tail list", lambda: h.recommend(model, user, rerank="long tail"))
     timed("similar, all", lambda: len(h.similar(model)))

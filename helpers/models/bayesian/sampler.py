@@ -16,6 +16,7 @@ from helpers.models.parts import Parts
 SWING, SETTLING = 0.65, 3  # how far draws overshoot their means, and after how many steps
 ITEM_NOISE_SHAPE = 10.0  # items differ in steadiness less than users do
 MOST_NOISE_PRECISION = 1e3  # ratings with no noise at all would break single precision
+MOST_GROUPS = 0.97  # for each rating; an effect whose groups hold one rating each cannot be told from noise
 TIME_GROUPINGS = [grouping for grouping in (GROUPINGS | FINER_GROUPINGS).values() if grouping.timed]
 
 
@@ -53,9 +54,10 @@ class Sampler:
         self.users = Side(rated.by_user, rank + 1, features, [], rng)
         self.items = Side(rated.by_item, rank + 1, features, item_details(rated) if details else [], rng)
         groupings = [grouping for grouping in TIME_GROUPINGS if times and not grouping.lacking(train)]
-        self.time_effects = in_parallel(lambda grouping: TimeEffect(grouping, train), groupings)
+        effects = in_parallel(lambda grouping: TimeEffect(grouping, train), groupings)
+        self.time_effects = [effect for effect in effects if len(effect.keys) < MOST_GROUPS * len(train)]
         self.noise_precision, self._prior_rng = 1.5, rng.spawn(1)[0]
-        self._time_total = np.zeros(len(train) if groupings else 1)
+        self._time_total = np.zeros(len(train) if self.time_effects else 1)
         self._aim()
 
     def hold_out(self, held: np.ndarray) -> None:
