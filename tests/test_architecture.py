@@ -7,7 +7,7 @@ import sys
 import pytest
 from support import ROOT
 
-LAYERS = ["checks", "fast", "data", "reading", "models", "lists", "evaluation", "studies", "present", "report"]
+LAYERS = "checks files fast data reading models lists evaluation studies present report".split()  # noqa: SIM905
 FOR_SHOWING = {"matplotlib", "seaborn", "IPython", "ipywidgets", "nbformat", "papermill"}
 PACKAGE = ROOT / "helpers"
 

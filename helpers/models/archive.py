@@ -3,7 +3,6 @@
 import io
 import json
 import os
-import tempfile
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from helpers.checks import InputError
+from helpers.files import written_whole
 
 FORMAT = 2  # raise it when a name or a meaning changes, and go on reading every earlier one
 HEADER = "rating-report-model.json"
@@ -35,21 +35,15 @@ class Reader:
 
 
 def write(path: Any, header: dict[str, Any], arrays: dict[str, Any]) -> None:
-    """The file appears whole or not at all, and only its owner can read it."""
     target = _path(path).resolve()
     if target.exists() and not target.is_file():
         raise InputError(f"{path} is not a file. Give a file's name, such as shop.model.")
     try:
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".saving-") as folder:
-            with tempfile.NamedTemporaryFile(dir=folder, delete=False) as stream:
-                with zipfile.ZipFile(stream, "w") as archive:
-                    archive.writestr(zipfile.ZipInfo(HEADER), json.dumps({"format": FORMAT} | header))
-                    for name, array in arrays.items():
-                        with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
-                            np.save(member, array, allow_pickle=False)
-                stream.flush()
-                os.fsync(stream.fileno())
-            os.replace(stream.name, target)
+        with written_whole(target) as stream, zipfile.ZipFile(stream, "w") as archive:
+            archive.writestr(zipfile.ZipInfo(HEADER), json.dumps({"format": FORMAT} | header))
+            for name, array in arrays.items():
+                with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
+                    np.save(member, array, allow_pickle=False)
     except OSError as error:
         raise InputError(f"{path}: the model cannot be saved there ({error.strerror}).") from None
 

@@ -29,4 +29,5 @@ from .words import fixed as fixed
 from .words import listed as listed
 from .words import percent as percent
 from .words import plain as plain
+from .words import titles as titles
 from .words import versus as versus

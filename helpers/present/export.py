@@ -47,7 +47,8 @@ class Export:
 
 def _predictions(model: Model, pairs: pd.DataFrame, trial: Score) -> pd.DataFrame:
     """A range holds the middle 90% of the trial's errors on rows of the same kind: user and item, known or not."""
-    predicted, (new_user, new_item) = model.predict(pairs), strangers(model.train, ask(model.train, pairs))
+    asked = ask(model.train, pairs)
+    predicted, (new_user, new_item) = model._predict(asked).clip(*model.train.scale), strangers(model.train, asked)
     kinds = 2 * trial.unknown_user + trial.unknown_item
     errors = (
         trial.errors[kinds == kind] if (kinds == kind).sum() >= FEWEST_ERRORS else trial.errors for kind in range(4)

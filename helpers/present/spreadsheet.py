@@ -1,14 +1,12 @@
 """Tables for people to open in a spreadsheet."""
 
-import os
 import re
-import tempfile
 from pathlib import Path
 
 import pandas as pd
 
-# Text that already starts with apostrophes gets one more, so that taking one off always gives back what was there.
-FORMULA = r"('*(?:\s*[=+\-@]|[\t\r]))"
+from helpers.files import written_whole
+from helpers.reading.personal import FORMULA
 
 
 def save_table(frame: pd.DataFrame, path: str | Path) -> None:
@@ -17,12 +15,9 @@ def save_table(frame: pd.DataFrame, path: str | Path) -> None:
     for name, cells in frame.select_dtypes(exclude=["number", "bool"]).items():
         risky = {text: f"'{text}" for text in cells.unique() if isinstance(text, str) and re.match(FORMULA, text)}
         guarded[name] = cells.mask(cells.isin(risky), cells.map(risky)) if risky else cells
-    with tempfile.TemporaryDirectory(dir=Path(path).parent) as folder:
-        draft = Path(folder, "draft.csv")
+    with written_whole(Path(path)) as stream:
         # Without the mark, Excel garbles accents. With these line ends, a carriage return in a cell is quoted.
-        guarded.to_csv(draft, index=False, encoding="utf-8-sig", lineterminator="\r\n")
-        draft.chmod(0o600)
-        os.replace(draft, path)
+        guarded.to_csv(stream, index=False, encoding="utf-8-sig", lineterminator="\r\n")
 
 
 def read_saved(path: Path) -> pd.DataFrame:

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+import pandas as pd
+
 from helpers.data.known import known_as
 from helpers.data.ratings import Ratings
 from helpers.evaluation import bootstrap
@@ -27,6 +29,11 @@ def plain(text: Any) -> str:
 def called(ratings: Ratings) -> str:
     """The data's name within a sentence. A file's name needs quotes to read as one."""
     return known_as(ratings) or f"“{plain(ratings.name)}”"
+
+
+def titles(ratings: Ratings) -> pd.Series:
+    """By id. Where the data has no titles, a bare id needs a word before it."""
+    return ratings.titles if ratings.items["title"].notna().any() else "Item " + ratings.titles
 
 
 def fixed(value: float, digits: int = 4) -> str:

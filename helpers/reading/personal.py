@@ -20,7 +20,8 @@ EXPORTS = {
     **dict.fromkeys(["const", "imdbrating", "titletype"], ("yourrating", (1.0, 10.0))),
     **dict.fromkeys(["exclusiveshelf", "averagerating", "bookid"], ("myrating", (1.0, 5.0))),
 }
-FORMULA_GUARD = r"^'(?='*\s*[-=+@])"
+# What a spreadsheet would run is saved behind an apostrophe, and so is such text that has some already.
+FORMULA = r"('*(?:\s*[=+\-@]|[\t\r]))"
 
 
 class Personal(NamedTuple):
@@ -48,7 +49,7 @@ def read_personal(path: Source) -> Personal:
 
     def text(role: str) -> pd.Series:
         codes, texts = cells.distinct(table.column(roles[role])) if role in roles else (0 * rated, pd.Index([""]))
-        return pd.Series([re.sub(FORMULA_GUARD, "", each) or None for each in texts[codes[rated]]], dtype="str")
+        return pd.Series([re.sub(f"^'(?={FORMULA})", "", each) or None for each in texts[codes[rated]]], dtype="str")
 
     items = text("item")
     rows = pd.DataFrame({"item": items if items.hasnans else natural(pd.Index(items)), "title": text("title")})
