@@ -6,6 +6,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from benchmarks.accuracy import updating
 from hypothesis import given
 from hypothesis import strategies as st
 from support import MODELS, dated, real
@@ -206,26 +207,12 @@ def test_a_subclass_is_refitted_as_it_was_fitted_or_not_at_all():
         Weighted().fit(PAST, np.ones(len(PAST))).update(NEXT)
 
 
-def recovered(kind, ratings, steps=20):
-    """The share of what refitting gains over the newest tenth that updating gains too."""
-    order = np.argsort(ratings.times, kind="stable")
-    edges = np.linspace(0.9 * len(order), len(order), steps + 1).astype(int)
-    model = kind().fit(ratings.take(order[: edges[0]]).compact())
-    frozen, squares = copy.copy(model), np.zeros(3)
-    for start, end in zip(edges, edges[1:]):
-        step, refit = ratings.take(order[start:end]), kind().fit(ratings.take(order[:start]).compact())
-        squares += [np.square(h.evaluate(each, step).errors).sum() for each in (frozen, model, refit)]
-        model.update(step)
-    frozen, updated, refitted = np.sqrt(squares)
-    return (frozen - updated) / (frozen - refitted)
-
-
 @pytest.mark.parametrize("name", ["Biases", "SgdMF"])
 def test_it_gains_most_of_what_refitting_gains(name, sample):
-    assert recovered(getattr(h, name), sample) > 0.8
+    assert updating(getattr(h, name), sample)["recovered"] > 0.8
 
 
 @pytest.mark.real_data
 @pytest.mark.parametrize("name", MODELS[1:])
 def test_it_does_so_in_twenty_steps_on_ml_100k(name):
-    assert recovered(getattr(h, name), h.load(real("ml-100k"))) > 0.8
+    assert updating(getattr(h, name), h.load(real("ml-100k")))["recovered"] > 0.8

@@ -117,7 +117,7 @@ def recommend_new(
     )
     if (twice := pd.Index(rated).duplicated()).any():
         raise InputError(f"{train.titles.iloc[rated[twice][0]]!r} is rated twice. Keep one of the two.")
-    person, name = NewUser(model.priors_for(rated), rated, values), pd.Index([str(sorted(rated))])
+    person, name = NewUser(model._prior_for(rated), rated, values), pd.Index([str(sorted(rated))])
     starts = np.array([0, len(rated)], np.int32)
     parts = Parts(0, np.zeros(1), person.predictions, np.zeros((1, 0)), np.zeros((train.grid[1], 0)))
     audience = Audience(name, np.zeros(1, np.int32), history(train, rated, values, starts))

@@ -119,9 +119,9 @@ class Model(Estimator):
             raise InputError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         return self._train
 
-    def priors_for(self, items: np.ndarray) -> list[Prior]:
+    def _prior_for(self, items: np.ndarray) -> Prior:
         """What to expect of a new user who rated the items with these codes."""
-        return [usual_prior(self._parts(), self.train, self._noise)]
+        return usual_prior(self._parts(), self.train, self._noise)
 
     def __init_subclass__(cls) -> None:
         if cls.fit is not Model.fit:

@@ -33,23 +33,17 @@ def usual_prior(parts: Parts, train: Ratings, noise: float) -> Prior:
 class NewUser:
     """`predictions` holds an unclipped rating for every item code."""
 
-    def __init__(self, priors: list[Prior], items: np.ndarray, values: np.ndarray) -> None:
-        self._views = [(prior, *_posterior(prior, items, values)) for prior in priors]
-        self._each = np.array(
-            [
-                prior.offsets + mean[0] + prior.item_factors @ mean[1:].astype(prior.item_factors.dtype)
-                for prior, mean, _, _ in self._views
-            ]
-        )
-        self.predictions = self._each.mean(axis=0)
+    def __init__(self, prior: Prior, items: np.ndarray, values: np.ndarray) -> None:
+        mean, self._covariance, self._unsteadiness = _posterior(prior, items, values)
+        self._prior = prior
+        self.predictions = prior.offsets + mean[0] + prior.item_factors @ mean[1:].astype(prior.item_factors.dtype)
 
     def variances(self, items: np.ndarray) -> np.ndarray:
-        """Of their ratings about the predictions: noise, plus doubt about them and about the items."""
-        within = []
-        for prior, _, covariance, unsteadiness in self._views:
-            design = _design(prior, items)
-            within.append(unsteadiness * prior.noise_variances[items] + (design @ covariance * design).sum(axis=1))
-        return np.mean(within, axis=0) + self._each[:, items].var(axis=0)
+        """Of their ratings about the predictions: noise, plus doubt about them."""
+        design = _design(self._prior, items)
+        return self._unsteadiness * self._prior.noise_variances[items] + (design @ self._covariance * design).sum(
+            axis=1
+        )
 
 
 def _design(prior: Prior, items: np.ndarray) -> np.ndarray:

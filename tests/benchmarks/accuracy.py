@@ -1,14 +1,14 @@
 """Accuracy on real ratings. The tests hold these figures to their targets, and the benchmark prints them."""
 
-import warnings
+import copy
 
 import numpy as np
 import pandas as pd
+from benchmarks import robustness
 from support import peer_split, real
 
 import helpers as h
 from helpers.models.fold_in import NewUser
-from helpers.models.pairs import StrangerWarning
 from helpers.studies.movielens import MovieLensStudy
 
 
@@ -23,9 +23,7 @@ def splits(name, seeds=range(3)):
 
 def inside(model, test):
     """The share of ratings within their 90% interval, for the lightest and the heaviest third of the users."""
-    asked, counts = test.to_frame(), model.train.by_user.counts
-    with warnings.catch_warnings(action="ignore", category=StrangerWarning):
-        held = asked["rating"].between(*model.interval(asked))
+    held, counts = robustness.inside(model, test), model.train.by_user.counts
     light, heavy = np.quantile(counts, [1 / 3, 2 / 3])
     activity = counts[test.user_codes]
     return {"inside, light users": held[activity <= light].mean(), "inside, heavy users": held[activity > heavy].mean()}
@@ -67,9 +65,24 @@ def folding_in(name):
         model, folded = kind().fit(train.take(train.user_codes % 10 > 0)), np.empty(len(test))
         for user in np.unique(test.user_codes):
             own, asked = train.user_codes == user, test.user_codes == user
-            person = NewUser(model.priors_for(train.item_codes[own]), train.item_codes[own], train.values[own])
+            person = NewUser(model._prior_for(train.item_codes[own]), train.item_codes[own], train.values[own])
             folded[asked] = person.predictions[test.item_codes[asked]]
         refitted = kind().fit(train).predict(test.without_times())
         errors = [np.sqrt(np.mean((each.clip(*train.scale) - test.values) ** 2)) for each in (folded, refitted)]
         gaps[kind.__name__] = errors[0] - errors[1]
     return gaps
+
+
+def updating(kind, ratings, steps=20):
+    """The share of what refitting gains over the newest tenth that updating gains too, and the intervals' coverage."""
+    order = np.argsort(ratings.times, kind="stable")
+    edges = np.linspace(0.9 * len(order), len(order), steps + 1).astype(int)
+    model = kind().fit(ratings.take(order[: edges[0]]).compact())
+    frozen, squares, held = copy.copy(model), np.zeros(3), []
+    for start, end in zip(edges, edges[1:]):
+        step, refit = ratings.take(order[start:end]), kind().fit(ratings.take(order[:start]).compact())
+        squares += [np.square(h.evaluate(each, step).errors).sum() for each in (frozen, model, refit)]
+        held += list(robustness.inside(model, step)) if kind is h.BayesianMF else [np.nan]
+        model.update(step)
+    frozen, updated, refitted = np.sqrt(squares)
+    return {"recovered": (frozen - updated) / (frozen - refitted), "inside": np.mean(held)}

@@ -71,6 +71,19 @@ def quality(job, name):
     figures.update(getattr(accuracy, job)(name))
 
 
+def updating(name, kind):
+    """On 10M, what a day costs: each of the last five of 2,000 ratings, by made-up times. Otherwise, what it gains."""
+    if name != "ml-10m":
+        return figures.update(accuracy.updating(getattr(h, kind), h.load(real(name))))
+    warm(model := getattr(h, kind)())
+    ratings = made_up.with_times(h.load(real(name)))
+    past, *days = np.split(np.argsort(ratings.times), range(len(ratings) - 10_000, len(ratings), 2000))
+    timed("fit", partial(model.fit, ratings.take(np.sort(past)).compact()))
+    days = iter([ratings.take(day).to_frame() for day in days])
+    timed("day", lambda: model.update(next(days)), 5)
+    figures["fit over day"] = figures["fit"] / figures["day"]
+
+
 def first_study(path):
     """All the maths of chapters 1 to 5."""
     study = movielens.MovieLensStudy(h.load(path))

@@ -12,6 +12,7 @@ import time
 from contextlib import suppress
 from fnmatch import fnmatch
 from functools import cache, partial
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
@@ -151,6 +152,8 @@ def jobs():
         for job in "small_data", "lists", "folding_in":
             yield f"quality/{job}/{name}", partial(ours, "quality", job, name)
     yield "quality/effects/ml-1m", partial(ours, "quality", "effects", "ml-1m")
+    for name, kind in product(["sample", "ml-100k", "ciaodvd", "ml-10m"], ["Biases", "Effects", "SgdMF", "BayesianMF"]):
+        yield f"updating/{name}/{kind}", partial(ours, "updating", name, kind)
     yield "studies/maths", maths
     yield "studies/searches", partial(ours, "searches", "ml-10m")
     for chapters in "1-5", "6-8":

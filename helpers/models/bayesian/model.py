@@ -215,17 +215,17 @@ class BayesianMF(TimedModel):
             covariance = spread(typical(left[:, 0], left[:, 1:], counts))
         # Fitted effects are shrunk too; and the weakest factors are shrunk most, so each gets a share of the whole.
         variances = np.einsum("ii->i", covariance)[1:]
-        variances += 2 * variances.mean()
+        variances += 4 * variances.mean()
         covariance[0, 0] *= 1.5
         return features, constant, slopes, covariance
 
-    def priors_for(self, items: np.ndarray) -> list[Prior]:
+    def _prior_for(self, items: np.ndarray) -> Prior:
         """Its mean reflects which items the new user chose to rate."""
         (features, constant, slopes, covariance), parts = self._newcomers, self._parts()
         mean = constant + features.of(one_row(items, self.train.grid[1]))[0] @ slopes
         moment = sum(effect.doubt[-1] for effect in self._timed) / 2
         noises = self._noise * self._unsteadiness[1][:-1] + self._doubt[1][:-1] + moment
-        return [Prior(parts.mean + parts.item_effects, parts.item_factors, noises, mean, covariance)]
+        return Prior(parts.mean + parts.item_effects, parts.item_factors, noises, mean, covariance)
 
 
 def _or_else(values: np.ndarray, counts: np.ndarray, new: float) -> np.ndarray:
