@@ -72,9 +72,11 @@ def quality(job, name):
 
 
 def updating(name, kind):
-    """On 10M, what a day costs: each of the last five of 2,000 ratings, by made-up times. Otherwise, what it gains."""
-    if name != "ml-10m":
-        return figures.update(accuracy.updating(getattr(h, kind), h.load(real(name))))
+    figures.update(accuracy.updating(getattr(h, kind), h.load(real(name))))
+
+
+def one_day(name, kind):
+    """What it costs to take in a DataFrame of 2,000 ratings: the quickest of the last five, by made-up times."""
     warm(model := getattr(h, kind)())
     ratings = made_up.with_times(h.load(real(name)))
     past, *days = np.split(np.argsort(ratings.times), range(len(ratings) - 10_000, len(ratings), 2000))

@@ -153,7 +153,7 @@ def jobs():
             yield f"quality/{job}/{name}", partial(ours, "quality", job, name)
     yield "quality/effects/ml-1m", partial(ours, "quality", "effects", "ml-1m")
     for name, kind in product(["sample", "ml-100k", "ciaodvd", "ml-10m"], ["Biases", "Effects", "SgdMF", "BayesianMF"]):
-        yield f"updating/{name}/{kind}", partial(ours, "updating", name, kind)
+        yield f"updating/{name}/{kind}", partial(ours, "one_day" if name == "ml-10m" else "updating", name, kind)
     yield "studies/maths", maths
     yield "studies/searches", partial(ours, "searches", "ml-10m")
     for chapters in "1-5", "6-8":
