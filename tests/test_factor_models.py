@@ -232,14 +232,15 @@ def test_intervals_for_future_items_are_as_wide_as_the_latest_arrivals_needed():
     assert robustness.inside(h.BayesianMF(draws=30).fit(past), future).mean() == pytest.approx(0.9, abs=0.04)
 
 
-def test_an_unknown_item_is_like_those_that_the_user_chose():
+@both_models
+def test_an_unknown_item_is_like_those_that_the_user_chose(model):
     rng = np.random.default_rng(0)
     user, item = np.nonzero(
         (rng.random((200, 200)) < 0.3) & (np.add.outer(range(200), range(200)) % 2 == 0)
         | (rng.random((200, 200)) < 0.02)
     )
     frame = pd.DataFrame({"user": user, "item": item, "rating": 2 + 2 * (item % 2) + rng.normal(0, 0.3, len(item))})
-    predicted = h.BayesianMF(draws=40).fit(frame).predict(np.arange(200), "unknown")
+    predicted = clone(model).fit(frame).predict(np.arange(200), "unknown")
     assert (predicted[::2].mean(), predicted[1::2].mean()) == pytest.approx((2.1, 3.9), abs=0.15)
 
 

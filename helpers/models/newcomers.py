@@ -12,7 +12,7 @@ from helpers.models.parts import Parts, pad
 KNOWN = -1, -2  # the users' factor, and the items', that is one for whoever has ratings
 PLAIN_SHARE = 0.4
 DETAILS_SHARE = 0.9  # what genres and years say of old items holds less for new ones
-MOST_ROWS, MOST_CODES = 1_000_000, 8_000
+ENOUGH_ROWS, MOST_CODES = 150_000, 8_000
 HALF_KNOWN = 5  # a row with this many ratings counts for half
 RARITY = 20  # how far a side's share of lone ratings draws its newcomer toward the rarely rated
 
@@ -50,7 +50,7 @@ def with_habits(parts: Parts, train: Ratings, plain: Parts, trust: float) -> Par
     Each effect takes that in, and is drawn toward the `plain` one, which rests on fewer assumptions. Two more factors
     undo both where both sides are known.
     """
-    some, share = pairs_of(train, train[:: 1 + len(train) // MOST_ROWS]), trust * PLAIN_SHARE
+    some, share = pairs_of(train, train[:: min(1 + len(train) // ENOUGH_ROWS, 10)]), trust * PLAIN_SHARE
     whole, *hidden = (parts.predict(pairs) for pairs in hiding(some)[:3])
     habits = map(_shrunken_means, some[:2], (whole - hidden[1], whole - hidden[0]), train.grid)
     users, items = (
@@ -65,6 +65,12 @@ def with_habits(parts: Parts, train: Ratings, plain: Parts, trust: float) -> Par
         np.hstack([parts.user_factors, np.column_stack([-users - shift * known[0], known[0]])], dtype=np.float32),
         np.hstack([parts.item_factors, np.column_stack([known[1], -items])], dtype=np.float32),
     )
+
+
+def get_acquainted(parts: Parts, train: Ratings) -> None:
+    """What `with_habits` says of a stranger fades, in place, as they gain ratings."""
+    for factors, known, counts in zip(parts[3:], KNOWN, train.counts):
+        factors[:, known] = np.maximum(factors[:, known], reliability(counts))
 
 
 def hiding(pairs: Pairs) -> list[Pairs]:

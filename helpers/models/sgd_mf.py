@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from helpers import checks
+from helpers.data.growth import News
 from helpers.data.ratings import Ratings
 from helpers.fast.algebra import aligned_zeros
 from helpers.fast.jit import compiled, vectorised
@@ -15,7 +16,7 @@ from helpers.fast.threads import blocks, in_parallel, progress
 from helpers.models.archive import Reader
 from helpers.models.base import DivergenceError, Model
 from helpers.models.hedge import Hedge, hold
-from helpers.models.newcomers import with_newcomers
+from helpers.models.newcomers import get_acquainted, with_habits, with_newcomers
 from helpers.models.pairs import Pairs
 from helpers.models.parts import Parts
 
@@ -42,7 +43,8 @@ class SgdMF(Model):
     `epochs`. A slice of the training ratings is held aside; if it stops improving, training cools down and ends early.
     The slice also sets `trust`, the model's share of each prediction, the rest coming from shrunken effects, and is
     then learned too. `rate`, `penalty` and `epochs` follow the size of the data unless given. Ratings are standardised,
-    so any scale will do. After Koren, Bell and Volinsky (2009); in parallel after Gemulla et al. (2011).
+    so any scale will do. Two last factors, beyond `rank`, serve unknown users and items.
+    After Koren, Bell and Volinsky (2009); in parallel after Gemulla et al. (2011).
 
     >>> h.evaluate(h.SgdMF().fit(train), test).rmse < 0.88
     True
@@ -95,7 +97,12 @@ class SgdMF(Model):
             learn(share * min(first_rate, 0.05), watched)
         hedge.learn_held(train)
         parts, self.trust = hedge.mix(_parts(train.mean, sd, users, items)), hedge.trust
-        self._expect_arrivals(with_newcomers(parts, train), train)
+        self._expect_arrivals(with_habits(with_newcomers(parts, train), train, hedge.quick, self.trust), train)
+
+    def _learn(self, news: News) -> None:
+        if self.item_factors.shape[1] > self.rank:  # as it is unless the model was saved in format 1
+            get_acquainted(self._parts(), self.train)
+        super()._learn(news)
 
     def _state(self) -> dict[str, Any]:
         return super()._state() | {"history": self.history, "trust": self.trust}

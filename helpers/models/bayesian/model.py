@@ -21,7 +21,7 @@ from helpers.models.bayesian.ranges import LEVELS, measure_reach, reach_at, wide
 from helpers.models.bayesian.sampler import Sampler
 from helpers.models.fold_in import Prior
 from helpers.models.hedge import Hedge, hold
-from helpers.models.newcomers import KNOWN, hiding, regress, reliability, with_habits, with_newcomers
+from helpers.models.newcomers import get_acquainted, hiding, regress, reliability, with_habits, with_newcomers
 from helpers.models.nudge import spread, typical
 from helpers.models.pairs import Pairs, ask, pairs_of, strangers
 from helpers.models.parts import pad
@@ -182,8 +182,7 @@ class BayesianMF(TimedModel):
             [np.pad(each, (0, size + 1 - len(each)), "edge") for each, size in zip(sides, self.train.grid)]
             for sides in (self._doubt, self._unsteadiness)
         )
-        for factors, known, counts in zip(self._parts()[3:], KNOWN, self.train.counts):
-            factors[:, known] = np.maximum(factors[:, known], reliability(counts))  # a stranger fades gradually
+        get_acquainted(self._parts(), self.train)
         super()._learn(news)
         for doubt, before, after in zip(self._doubt, news.before.counts, self.train.counts):
             doubt[:-1] *= np.sqrt((pad(before, len(after)) + 1) / (after + 1))

@@ -26,7 +26,7 @@ def measure_reach(misses: np.ndarray) -> np.ndarray:
 def widening(misses: np.ndarray, level: float) -> float:
     """How much wider intervals must be to hold this share of some misses, which are measured in half-widths."""
     needed = np.quantile(np.abs(misses), level) if len(misses) else 1
-    return float(1 + max(needed - 1, 0) * len(misses) / (len(misses) + 100))
+    return float(1 + max(needed - 1, 0) * len(misses) / (len(misses) + 20))
 
 
 def reach_at(level: float, reach: np.ndarray = NORMAL_REACH) -> float:
