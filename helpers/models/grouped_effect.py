@@ -27,17 +27,24 @@ class Layer(NamedTuple):
 class GroupedEffect:
     """A value for each layer and group. The last group is for rows that belong to none, and stays zero."""
 
+    _keys: list[pd.Index]  # of the fitted groups and then, apart so that those are not hashed again, of any added since
     doubt: np.ndarray  # once fitted, the variance of each value; the last is that of a group not yet seen
 
     def __init__(self, grouping: Grouping, train: Ratings) -> None:
         self.grouping, self.genres = grouping, train.genres.columns if grouping.by_genre else None
         groups, keys = pd.factorize(grouping.key(train, Pairs(train.user_codes, train.item_codes, train.times)))
-        self.keys = pd.Index(keys)
+        self._keys = [pd.Index(keys)]
         self.layers = self._layers(train, groups, train.item_codes)  # of the training rows; dropped after fitting
         self.values = np.zeros((len(self.layers), len(keys) + 1))
 
+    @property
+    def keys(self) -> pd.Index:
+        return self._keys[0].append(self._keys[1]) if self._keys[1:] else self._keys[0]
+
     def groups_of(self, train: Ratings, pairs: Pairs) -> np.ndarray:
-        return self.keys.get_indexer(self.grouping.key(train, pairs))
+        keys = self.grouping.key(train, pairs)
+        first, *later = (each.get_indexer(keys) for each in self._keys)
+        return np.where(later[0] < 0, first, len(self._keys[0]) + later[0]) if later else first
 
     def predict(self, train: Ratings, pairs: Pairs) -> np.ndarray:
         scores = np.zeros(len(pairs.users))
@@ -68,10 +75,10 @@ class GroupedEffect:
     def grown(self, train: Ratings, pairs: Pairs) -> tuple[Self, Term]:
         """A copy with a group for each of these pairs, and its part in their predictions."""
         effect, keys = copy.copy(self), self.grouping.key(train, pairs)
-        groups = self.keys.get_indexer(keys)
+        groups = self.groups_of(train, pairs)
         places, fresh = pd.factorize(keys[groups < 0])
-        groups[groups < 0] = np.where(places < 0, -1, len(self.keys) + places)
-        effect.keys = self.keys.append(pd.Index(fresh)) if len(fresh) else self.keys
+        groups[groups < 0] = np.where(places < 0, -1, self.values.shape[1] - 1 + places)
+        effect._keys = [self._keys[0], pd.Index(np.concatenate([*self._keys[1:], fresh]))]
         effect.values, effect.doubt = (
             np.concatenate([each, each[..., -1:].repeat(len(fresh), -1)], -1) for each in (self.values, self.doubt)
         )
@@ -95,7 +102,7 @@ class GroupedEffect:
         effect, genres = object.__new__(cls), pd.Index(read(f"{name}/genres", None, kind="U"), "str", name="genre")
         by = checks.one_of("grouping", str(read(f"{name}/by", kind="U")), ["", "user", "item", "year", "age"])
         effect.grouping = Grouping(by, float(read(f"{name}/period")), bool(len(genres)))
-        effect.genres, effect.keys = genres if len(genres) else None, pd.Index(read(f"{name}/keys", None))
+        effect.genres, effect._keys = genres if len(genres) else None, [pd.Index(read(f"{name}/keys", None))]
         shape, effect.layers = (len(genres) or 1, len(effect.keys) + 1), []
         effect.values, effect.doubt = read(f"{name}/values", *shape), read(f"{name}/doubt", *shape)
         effect.doubt = effect.doubt if len(genres) else effect.doubt[0]
@@ -105,7 +112,7 @@ class GroupedEffect:
 
     def _layers(self, train: Ratings, groups: np.ndarray, items: np.ndarray) -> list[Layer]:
         groups = groups.astype(np.int32)
-        groups[groups < 0] = len(self.keys)
+        groups[groups < 0] = sum(map(len, self._keys))
         if not self.grouping.by_genre:
             return [Layer(groups.view(np.uint32))]
         shares = np.pad(genre_shares(train, self.genres), ((0, 1), (0, 0)))  # the extra row serves unknown items

@@ -62,6 +62,10 @@ def robust(name):
     figures["table"] = list(robustness.rows(name))
 
 
+def seeds(name):
+    figures["table"] = robustness.over_seeds(name)
+
+
 def published(name):
     train, test = robustness.published(name)
     figures["rmse"] = h.evaluate(h.BayesianMF().fit(train), test).rmse

@@ -103,3 +103,15 @@ def rows(name):
             default, popular = list_quality(sgd, test)
             row |= {"popular nDCG": f"{popular.mean():.4f}", "default lists": marked(h.compare(default, popular))}
         yield row
+
+
+def over_seeds(name, seeds=range(11, 31)):
+    """A made-up shape drawn afresh many times, which tells a real loss from a mark that is luck."""
+    found = []
+    for seed in seeds:
+        for split, train, test in splits(load(name, seed), seed):
+            effects, sgd, bayes = (model.fit(train) for model in (h.Biases(method="joint"), h.SgdMF(), h.BayesianMF()))
+            gains = [h.evaluate(effects, test).rmse - h.evaluate(model, test).rmse for model in (sgd, bayes)]
+            found.append([split, *gains, inside(bayes, test).mean()])
+    by_split = pd.DataFrame(found, columns=["split", "SgdMF", "BayesianMF", "inside 90%"]).groupby("split", sort=False)
+    return by_split.mean().join(by_split.sem(), rsuffix=" error").reset_index().to_dict("records")

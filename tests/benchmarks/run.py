@@ -146,6 +146,7 @@ def jobs():
     for name in dict.fromkeys([*robustness.REAL, *shapes.SHAPES, "ml-10m"]):
         yield f"lists/{name}", partial(ours, "lists", name)
         yield f"robustness/{name}", partial(ours, "robust", name)
+    yield from ((f"seeds/{name}", partial(ours, "seeds", name)) for name in shapes.SHAPES)
     for name in "ml-100k", "ml-1m", "douban", "coat":
         yield f"published/{name}", partial(ours, "published", name)
     for name in "filmtrust", "ml-100k", "sample":
