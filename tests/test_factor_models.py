@@ -169,6 +169,11 @@ def test_unkind_ratings_are_predicted_as_well_as_by_effects(name):
     assert robustness.inside(bayes, test).mean() == pytest.approx(0.9, abs=0.02)
 
 
+def test_on_a_thousand_ratings_factors_cost_nothing_on_average():
+    at_random = robustness.over_seeds("tiny", range(8))[0]
+    assert min(at_random["SgdMF"], at_random["BayesianMF"]) > -0.003
+
+
 @both_models
 def test_new_items_are_not_taken_for_the_rarely_rated(model):
     rng = np.random.default_rng(0)

@@ -11,6 +11,8 @@ from helpers.models.pairs import Pairs
 from helpers.models.parts import Parts
 
 HELD_SHARE = 0.05
+FEW_HELD = 40  # so few ratings can favour a poor model by luck, so they earn it half the trust
+FEW_RATINGS = 2000
 CLEAR_LEAD = 0.97  # of the squared error of effects that have seen the held ratings
 SHARES, NEARLY_ALL = np.linspace(0, 1, 21), 0.95
 
@@ -45,7 +47,7 @@ class Hedge:
         squares = np.square((actual - plain) - SHARES[:, None] * (extra - extra.mean())).sum(axis=1)
         belief = np.array([20, *np.ones(len(SHARES) - 2), 20 * odds])
         belief *= (squares.min() / squares) ** (len(actual) / 2) if squares.min() else 1
-        if (trust := float(belief @ SHARES / belief.sum())) < NEARLY_ALL:
+        if (trust := float(belief @ SHARES / belief.sum()) / (1 + (FEW_HELD / len(actual)) ** 2)) < NEARLY_ALL:
             self.trust, self._shift, self._plain = trust, -trust * extra.mean(), effects
             self.plain_error = squares[0] / len(actual)
 
@@ -61,4 +63,9 @@ class Hedge:
 
 
 def _effects(train: Ratings) -> Parts:
-    return Effects(["item", "user"]).fit(train)._parts()
+    """A few ratings say little about the penalties, so there the usual ones have their say too."""
+    tuned = Effects(["item", "user"]).fit(train)._parts()
+    if (share := 1 / (1 + (len(train) / FEW_RATINGS) ** 2)) < 0.01:
+        return tuned
+    usual = Biases(method="joint").fit(train)._parts()
+    return Parts(*(own + share * (theirs - own) for own, theirs in zip(tuned, usual)))  # type: ignore[operator,arg-type]
