@@ -214,7 +214,7 @@ class BayesianMF(TimedModel):
             covariance = spread(typical(left[:, 0], left[:, 1:], counts))
         # Fitted effects are shrunk too; and the weakest factors are shrunk most, so each gets a share of the whole.
         variances = np.einsum("ii->i", covariance)[1:]
-        variances += 4 * variances.mean()
+        variances += 2 * variances.mean()
         covariance[0, 0] *= 1.5
         return features, constant, slopes, covariance
 
