@@ -2,11 +2,12 @@
 
 import re
 import shutil
+from contextlib import suppress
 
 import nbformat
 import pytest
 from command_support import jupyterlab, notebook
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Error, expect, sync_playwright
 from support import pdf_text, run
 
 pytestmark = pytest.mark.browser
@@ -158,9 +159,14 @@ def test_every_export_in_jupyterlabs_menu_works(browser, lab, tmp_path):
     offered = page.locator(".lm-Menu-item[data-command='notebook:export-to-format']")
     names = ["Markdown", "Report_html", "Report_pdf", "Executable Script"]
     for name in names:
-        page.get_by_role("menuitem", name="File", exact=True).click()
-        page.get_by_text("Save and Export Notebook As").click()
-        expect(offered).to_have_text(names, timeout=120_000)
+        for _ in range(60):  # while JupyterLab starts, the menu can open empty, and stays so until it is opened again
+            page.get_by_role("menuitem", name="File", exact=True).click()
+            with suppress(Error):
+                page.get_by_text("Save and Export Notebook As").click(timeout=5000)
+                offered.first.wait_for(timeout=2000)
+                break
+            page.locator(".jp-StatusBar-Widget").click()
+        expect(offered).to_have_text(names)
         with page.expect_download() as download:
             offered.get_by_text(name).click()
         download.value.save_as(tmp_path / "saved" / download.value.suggested_filename)
